@@ -1,0 +1,61 @@
+# Settings, given as in `make reproduce PROFILE=smoke`. See `make help`.
+SETTINGS := PROFILE DATA ABNORMAL RETRAIN OUT NOTEBOOKS
+$(foreach name,$(SETTINGS),$(eval export $(name) =))
+
+VENV := .venv
+PYTHON := python3
+CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+
+GIVEN := $(foreach name,$(.VARIABLES),$(if $(findstring command,$(origin $(name))),$(name)))
+UNKNOWN := $(filter-out $(SETTINGS) VENV PYTHON CONDA TIDE_% -%,$(GIVEN))
+ifneq ($(strip $(UNKNOWN)),)
+$(error Unknown setting $(strip $(UNKNOWN)). The settings are $(SETTINGS))
+endif
+
+.PHONY: help reproduce lab figures publish lint test test-slow clean
+
+help: ## List these commands
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
+	@echo
+	@echo "  PROFILE=smoke|laptop|paper  DATA=path  ABNORMAL=class,class"
+	@echo "  RETRAIN=name,name|all       OUT=folder NOTEBOOKS='auc turing'"
+
+reproduce: $(READY) ## Run the notebooks and write report.html
+	@$(BIN)/tide reproduce --profile "$$PROFILE" --data "$$DATA" --abnormal "$$ABNORMAL" \
+		--retrain "$$RETRAIN" --out "$$OUT" $$NOTEBOOKS
+
+lab: $(READY) ## Open JupyterLab on ignored copies of the notebooks
+	@TIDE_PROFILE="$${PROFILE:-$${TIDE_PROFILE:-laptop}}" $(BIN)/tide lab
+
+figures: $(READY) ## Redraw figures/ from the committed records
+	@$(BIN)/tide figures
+
+publish: $(READY) ## Merge finished runs into figures/ and the committed notebooks
+	@$(BIN)/tide publish $${OUT:+"$$OUT"}
+
+lint: $(READY) ## Run ruff and mypy
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test: lint ## Lint, run the tests, and validate the notebooks; needs no data
+	$(BIN)/pytest -q --nbval --nbval-current-env tests notebooks
+
+test-slow: $(READY) ## Test on real frames (set TIDE_DATA) and pretrained weights
+	$(BIN)/pytest -q -m slow
+
+clean: ## Remove the tools' caches; results and the environment stay
+	rm -rf .hypothesis .mypy_cache .pytest_cache .ruff_cache
+
+$(READY): environment.yml pyproject.toml
+ifneq ($(and $(CONDA),$(if $(wildcard $(VENV)/pyvenv.cfg),,conda)),)
+	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA)" env \
+		$(if $(wildcard $(VENV)/conda-meta),update,create) --prefix "$(abspath $(VENV))" --file environment.yml
+	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+else
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --editable ".[dev]"
+endif
+	@touch $@

@@ -1,0 +1,42 @@
+name: tide
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - pip
+  - hatchling
+  - editables
+  - av>=14
+  - filelock>=3.13
+  - huggingface_hub>=0.26
+  - ipykernel>=6.29
+  - jinja2>=3.1
+  - joblib>=1.4
+  - jupyterlab>=4.2
+  - matplotlib-base>=3.9
+  - nbformat>=5.10
+  - numpy>=2.0
+  - openpyxl>=3.1
+  - pandas>=2.2
+  - papermill>=2.6
+  - pillow>=11.0
+  - pooch>=1.8
+  - pytorch>=2.6
+  - requests>=2.32
+  - safetensors>=0.4
+  - scikit-learn>=1.6
+  - scipy>=1.14
+  - seaborn>=0.13
+  - tabulate>=0.9
+  - timm>=1.0
+  - torchvision>=0.21
+  - tqdm>=4.66
+  - typer>=0.15
+  # For the tests
+  - hypothesis>=6.100
+  - mypy>=1.13
+  - nbval>=0.11
+  - pytest>=8.3
+  - pyyaml>=6.0
+  - ruff>=0.8

@@ -1,0 +1,1 @@
+"""Frames in: folders, archives, tables, the download, the phantom, and folds."""

@@ -1,0 +1,52 @@
+"""From what the user named to normal and abnormal frames, under the name that tables give them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from tide.data import kvasir, layouts
+from tide.data.frames import Frames
+from tide.data.reader import read_frames
+from tide.names import KID, KVASIR, SEE_AI
+
+# The 955 SEE-AI frames of the reference run, as `kvasir.fingerprint` of label and file name.
+SEE_AI_FINGERPRINT = "454f4d2791012a8aa9dc6290934ae76efd5330249acb66e0968257064e3f0997"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    frames: Frames  # labelled normal or abnormal
+    found: dict[str, int]  # the classes that they were drawn from
+    source: Path | None = None
+
+
+def paper_frames(size: int, download: bool) -> Dataset:
+    return labelled(KVASIR, kvasir.load(size, download), (), kvasir.cache_folder())
+
+
+def named_frames(source: Path, size: int, abnormal: Sequence[str] = ()) -> Dataset:
+    """A set takes a public name only with its standard frames and classes."""
+    if abnormal:
+        return labelled(own_name(source), read_frames(source, size), abnormal, source)
+    frames = kvasir.find_in(source, size) or read_frames(source, size)
+    return labelled(public_name(frames) or own_name(source), frames, (), source)
+
+
+def labelled(name: str, frames: Frames, abnormal: Sequence[str], source: Path | None) -> Dataset:
+    return Dataset(name, layouts.normal_and_abnormal(frames, abnormal), frames.class_counts, source)
+
+
+def public_name(frames: Frames) -> str | None:
+    entries = zip(frames.labels, frames.names, strict=True)
+    fingerprint = kvasir.fingerprint(
+        PurePosixPath(label, PurePosixPath(name).name) for label, name in entries
+    )
+    known = {kvasir.LIST_FINGERPRINT: KVASIR, SEE_AI_FINGERPRINT: SEE_AI}
+    return known.get(fingerprint, KID if frames.layout == layouts.KID else None)
+
+
+def own_name(source: Path) -> str:
+    """The prefix keeps a folder called `kvasir-capsule` from passing for the reference set."""
+    return "Own data: " + re.sub(r"\s+", " ", source.resolve().name)

@@ -1,0 +1,58 @@
+"""One image file to one square RGB frame."""
+
+import io
+import warnings
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from tide.errors import DataError
+
+SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif"}
+FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF")
+MAX_PIXELS = 40_000_000
+KID_SIDE, KID_CROP = 360, 320
+
+# MAX_PIXELS is stricter than the limit that Pillow warns at, and gives an error instead.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+class UnreadableImageError(Exception):
+    """The file is left out and named; the rest of the set is still read."""
+
+
+def decode(content: bytes, name: str, size: int, kid_crop: bool = False) -> np.ndarray:
+    """The upright central square of an image, resized with antialiasing to uint8 [size, size, 3]."""
+    try:
+        with Image.open(io.BytesIO(content), formats=FORMATS) as opened:
+            if opened.width * opened.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            if opened.format != "MPO" and getattr(opened, "is_animated", False):
+                raise ValueError("it holds several pictures; save each as a file of its own")
+            image = to_rgb(ImageOps.exif_transpose(opened))
+    except Image.DecompressionBombError:
+        raise DataError(
+            f"{name} is past the limit of {MAX_PIXELS:,} pixels an image. Shrink or remove it."
+        ) from None
+    except Image.UnidentifiedImageError:
+        raise UnreadableImageError("unreadable: not an image in a known format") from None
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise UnreadableImageError(f"unreadable: {error}") from error
+    side = KID_CROP if kid_crop and image.size == (KID_SIDE, KID_SIDE) else min(image.size)
+    left, top = (image.width - side) // 2, (image.height - side) // 2
+    square = image.crop((left, top, left + side, top + side))
+    return np.asarray(square.resize((size, size), Image.Resampling.BICUBIC))
+
+
+def to_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):
+        # Pillow would clip these to white.
+        values = np.asarray(image)
+        white = 1 if image.mode == "F" else 65535
+        if not 0 <= values.min() <= values.max() <= white:
+            raise ValueError(f"its values are outside 0 to {white}")
+        image = Image.fromarray(np.round(values * (255 / white)).astype(np.uint8))
+    if image.has_transparency_data:
+        # What is transparent was never seen, so it becomes black like the rim of a frame.
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
+    return image.convert("RGB")

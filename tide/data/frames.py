@@ -1,0 +1,87 @@
+"""The one image-set type."""
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+NORMAL, ABNORMAL = "normal", "abnormal"
+CLASSES = (NORMAL, ABNORMAL)
+
+
+class Skipped(NamedTuple):
+    path: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"Left out: {self.path} ({self.reason})"
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """Square RGB frames, each with a class, a name and a patient ("" where unknown)."""
+
+    images: np.ndarray  # uint8 [n, size, size, 3]
+    labels: np.ndarray
+    patients: np.ndarray
+    names: np.ndarray
+    layout: str = "class folders"
+    skipped: tuple[Skipped, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __repr__(self) -> str:
+        return f"Frames({self.class_counts}, patients={self.patient_count})"
+
+    def __getitem__(self, chosen: np.ndarray | slice) -> "Frames":
+        columns = ("images", "labels", "patients", "names")
+        return replace(self, **{column: getattr(self, column)[chosen] for column in columns})
+
+    def of_class(self, label: str) -> "Frames":
+        return self[self.labels == label]
+
+    @property
+    def class_counts(self) -> dict[str, int]:
+        return dict(sorted(Counter(self.labels.tolist()).items()))
+
+    @property
+    def patient_count(self) -> int:
+        return len(set(self.patients.tolist()) - {""})
+
+    @property
+    def targets(self) -> np.ndarray:
+        """1 for an abnormal frame and 0 for a normal one."""
+        return (self.labels == ABNORMAL).astype(np.int64)
+
+    @cached_property
+    def digest(self) -> str:
+        """Identifies the pixels and the labels, wherever they were read from."""
+        content = hashlib.sha256(np.ascontiguousarray(self.images).data)
+        content.update(repr((self.images.shape, self.labels.tolist())).encode())
+        return content.hexdigest()
+
+    def summary(self) -> dict[str, object]:
+        return {
+            "layout": self.layout,
+            "frames": len(self),
+            "classes": self.class_counts,
+            "patients": self.patient_count,
+            "frames_without_patient": int((self.patients == "").sum()),
+            "skipped": [entry._asdict() for entry in self.skipped],
+        }
+
+    def describe(self) -> str:
+        unknown = int((self.patients == "").sum())
+        return "\n".join(
+            [
+                f"{len(self):,} frames; layout: {self.layout}",
+                *(f"  {label}: {count:,}" for label, count in self.class_counts.items()),
+                f"Patients: {self.patient_count}"
+                + (f" ({unknown:,} frames have none)" if unknown else ""),
+                *map(str, self.skipped),
+            ]
+        )

@@ -1,0 +1,160 @@
+"""The paper's 955 Kvasir-Capsule frames: find them, or download them once."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+
+import pooch
+import requests
+from filelock import FileLock
+
+from tide.data import files, layouts, reader
+from tide.data.files import File
+from tide.data.frames import Frames, Skipped
+from tide.errors import DataError, UnavailableError
+
+LIST_NAME = "sampled-kvasir-capsule-filenames.txt"
+LIST_URL = (
+    "https://raw.githubusercontent.com/innoisys/TIDE/"
+    f"63500857525c68831185d8f12472a824faf986e1/{LIST_NAME}"
+)
+LIST_SHA256 = "6ac98cdea6e02ee61367fe3204bd64187d752413011173788a40881faced791e"
+# `fingerprint` of the list's entries: it recognises the set where the list itself is absent.
+LIST_FINGERPRINT = "b917bc1a92d57eb386a5ef1085755b9c87effab51a17b43dc4670a13810a9627"
+ARCHIVES: tuple[tuple[str, str | None], ...] = (
+    (
+        "https://datasets.simula.no/downloads/kvasir-capsule/kvasir-capsule-labeled-images.zip",
+        "f8fcaee9e45d58c76a1e156259cbdab946b67974ba93a0bfe4dbe9c69a81e9d6",
+    ),
+    # Zipped on the fly, so it has no fixed checksum: the listed frames must be there and decode.
+    ("https://files.osf.io/v1/resources/dv2ag/providers/googledrive/labelled_images/?zip=", None),
+)
+TIMEOUT_SECONDS = (5, 60)  # to connect, and between bytes
+
+
+def cache_folder() -> Path:
+    return (
+        Path(os.environ.get("TIDE_DATA") or pooch.os_cache("tide")).expanduser() / "kvasir-capsule"
+    )
+
+
+def entry_of(path: PurePosixPath) -> str:
+    """`class/file`, as the list spells a frame, whatever the case of the folder."""
+    return f"{path.parent.name.replace('_', ' ')}/{path.name}".casefold()
+
+
+def fingerprint(paths: Iterable[PurePosixPath]) -> str:
+    return hashlib.sha256("\n".join(sorted(map(entry_of, paths))).encode()).hexdigest()
+
+
+def parse_list(content: bytes) -> list[PurePosixPath]:
+    lines = content.decode().splitlines()
+    return [PurePosixPath(line.strip().strip('"')) for line in lines if line.startswith('"')]
+
+
+def list_in(folder: Path) -> list[PurePosixPath] | None:
+    if not (folder / LIST_NAME).is_file():
+        return None
+    listed = parse_list((folder / LIST_NAME).read_bytes())
+    if fingerprint(listed) != LIST_FINGERPRINT:
+        raise DataError(f"{folder / LIST_NAME} is not the paper's list. Delete it or replace it.")
+    return listed
+
+
+def read_listed(source: Path, listed: list[PurePosixPath], size: int) -> Frames | None:
+    """The listed frames, labelled by the list; None if `source` lacks any of them."""
+    wanted = {entry_of(path): path for path in listed}
+
+    def listed_files() -> Iterator[File]:
+        for file in files.walk(source):
+            if path := wanted.pop(entry_of(file.path), None):
+                yield file._replace(path=path)
+
+    skipped: list[Skipped] = []
+    decoded = list(reader.decode_all(listed_files(), size, skipped))
+    if wanted:
+        return None
+    if skipped:
+        raise DataError(f"{skipped[0].path}, a frame of the paper's list, is {skipped[0].reason}.")
+    entries = (reader.Entry(str(p), p.parent.name, layouts.video_of(p), x) for p, x in decoded)
+    return reader.assemble(entries, layouts.KVASIR)
+
+
+def find_in(source: Path, size: int) -> Frames | None:
+    """The paper's frames, if `source` holds them all and the list is beside them or in the cache."""
+    if not (source.is_dir() or (source.is_file() and files.is_archive(source.name))):
+        return None
+    listed = list_in(source) or list_in(source.parent) or list_in(cache_folder())
+    return read_listed(source, listed, size) if listed else None
+
+
+def load(size: int, download: bool = False) -> Frames:
+    """The paper's frames from the cache, which is filled first if `download` allows."""
+    folder = cache_folder()
+    frames = find_in(folder, size)
+    if frames is None and download:
+        try:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(folder.with_suffix(".lock")).acquire()
+        except OSError as error:
+            raise unavailable(f"its cache cannot be written ({error.strerror})") from error
+        with lock:
+            frames = find_in(folder, size) or fill_cache(folder, size)
+    if frames is None:
+        raise unavailable("it is not in the cache, and no download was asked for")
+    return frames
+
+
+def unavailable(cause: str) -> UnavailableError:
+    return UnavailableError(
+        f"Kvasir-Capsule is not available: {cause}.\n"
+        f"To supply it, put these two files in {cache_folder()}\n"
+        f"(TIDE_DATA names the folder above that one; the archive may be unpacked):\n"
+        f"  {ARCHIVES[0][0]}\n  {LIST_URL}"
+    )
+
+
+def fetch(url: str, sha256: str | None, target: Path) -> None:
+    """Download to `target`, which appears only once it is whole and its checksum is right."""
+    downloader = pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT_SECONDS)
+    pooch.get_logger().setLevel("WARNING")
+    try:
+        pooch.retrieve(url, sha256, target.name, target.parent, downloader=downloader)
+    except ValueError as error:
+        if isinstance(error, requests.RequestException):
+            raise
+        raise DataError(f"The download from {url} has a bad checksum. {error}") from error
+
+
+def fill_cache(folder: Path, size: int) -> Frames:
+    failures = []
+    try:
+        fetch(LIST_URL, LIST_SHA256, folder / LIST_NAME)
+    except requests.RequestException as error:
+        raise unavailable(f"the paper's list cannot be reached ({type(error).__name__})") from error
+    staging = folder / ".download"  # hidden, so that the reader passes over a half-filled one
+    for url, sha256 in ARCHIVES:
+        shutil.rmtree(staging, ignore_errors=True)
+        try:
+            fetch(url, sha256, staging / "frames.zip")
+        except requests.RequestException as error:
+            failures.append(f"{url.split('/')[2]}: {type(error).__name__}")
+            continue
+        unpack(staging / "frames.zip", staging / "frames")
+        frames = read_listed(staging / "frames", list_in(folder) or [], size)
+        if frames is None:
+            raise DataError(f"The download from {url} lacks frames of the paper's list.")
+        shutil.copytree(staging / "frames", folder, copy_function=os.replace, dirs_exist_ok=True)
+        shutil.rmtree(staging)
+        return frames
+    raise unavailable(f"no source can be reached ({'; '.join(failures)})")
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    for file in files.walk(archive):
+        if file.path.suffix.lower() == ".jpg":
+            target = folder / file.path.parent.name / file.path.name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(file.read())

@@ -1,0 +1,159 @@
+"""The one reader: class folders, archives or a table in, `Frames` out."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from tide.data import decode, files, layouts, tables
+from tide.data.files import File
+from tide.data.frames import Frames, Skipped
+from tide.errors import DataError
+
+NOTE_SUFFIXES = {".md", ".json", ".pdf", ".yml", ".yaml", ""} | tables.SUFFIXES
+FILES_IN_FLIGHT = 32
+
+
+class Entry(NamedTuple):
+    name: str
+    label: str
+    patient: str
+    image: np.ndarray
+
+
+def read_frames(source: str | Path, size: int = 96) -> Frames:
+    """Read labelled frames. Files that cannot be used are named in `skipped`."""
+    source = Path(source).expanduser()
+    if not source.exists():
+        raise DataError(f"{source} does not exist.")
+    skipped: list[Skipped] = []
+    if source.is_dir() or files.is_archive(source.name):
+        entries, layout = read_tree(source, size, skipped)
+    elif source.suffix.lower() in tables.SUFFIXES:
+        entries, layout = read_listed(source, size, skipped), "table"
+    else:
+        raise DataError(f"Expected a folder, a zip or tar archive, a CSV or an XLSX, got {source}.")
+    entries = without_conflicts(one_spelling(entries), skipped)
+    if not entries:
+        reasons = "".join(f"\n  {entry.path}: {entry.reason}" for entry in skipped[:10])
+        raise DataError(f"{source} holds no usable image.{reasons}")
+    return assemble(entries, layout, skipped)
+
+
+def assemble(entries: Iterable[Entry], layout: str, skipped: Iterable[Skipped] = ()) -> Frames:
+    """Frames in an order that depends on neither the container nor the rows' order."""
+    ordered = sorted(entries, key=lambda e: (e.label.casefold(), e.name.casefold(), e.name))
+    names, labels, patients, images = (np.array(column) for column in zip(*ordered, strict=True))
+    return Frames(images, labels, patients, names, layout, tuple(sorted(skipped)))
+
+
+def decode_all(
+    found: Iterable[File],
+    size: int,
+    skipped: list[Skipped],
+    kid_crop: bool = False,
+) -> Iterator[tuple[PurePosixPath, np.ndarray]]:
+    """Files are read in turn, as archives need, and decoded on every core."""
+
+    def contents() -> Iterator[tuple[PurePosixPath, bytes]]:
+        for file in tqdm(found, "Reading", unit=" frames", delay=3, leave=False):
+            try:
+                yield file.path, file.read()
+            except OSError as error:
+                skipped.append(Skipped(str(file.path), f"unreadable: {error.strerror or error}"))
+
+    waiting = contents()
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        while jobs := [
+            (path, pool.submit(decode.decode, content, str(path), size, kid_crop))
+            for path, content in islice(waiting, FILES_IN_FLIGHT)
+        ]:
+            for path, job in jobs:
+                try:
+                    yield path, job.result()
+                except decode.UnreadableImageError as error:
+                    skipped.append(Skipped(str(path), str(error)))
+
+
+def read_tree(source: Path, size: int, skipped: list[Skipped]) -> tuple[list[Entry], str]:
+    # Names first: a bad archive is refused before any decoding, and the layout sets the crop.
+    wanted = set()
+    for path in (file.path for file in files.walk(source)):
+        suffix = path.suffix.lower()
+        if suffix not in decode.SUFFIXES:
+            if suffix not in NOTE_SUFFIXES or (not suffix and len(path.parts) > 1):
+                skipped.append(Skipped(str(path), "not a supported image type"))
+        elif layouts.is_annotation(path):
+            skipped.append(Skipped(str(path), "in a folder of annotations"))
+        else:
+            wanted.add(path)
+    layout = layouts.recognise(list(wanted))
+    found = (file for file in files.walk(source) if file.path in wanted)
+    decoded = list(decode_all(found, size, skipped, kid_crop=layout == layouts.KID))
+    paths = [path for path, _ in decoded]
+    lone_class = source.resolve().name.split(".")[0]
+    placed = layouts.classes_and_patients(paths, layout, lone_class)
+    entries = []
+    for (path, image), (label, patient) in zip(decoded, placed, strict=True):
+        if label:
+            entries.append(Entry(str(path), label, patient, image))
+        else:
+            skipped.append(Skipped(str(path), "not in a class folder"))
+    return entries, layout
+
+
+def read_listed(table: Path, size: int, skipped: list[Skipped]) -> list[Entry]:
+    rows = defaultdict(list)
+    for row in tables.read_table(table):
+        if row.path and row.label:
+            rows[PurePosixPath(row.path)].append(row)
+        else:
+            missing = "label" if row.path else "path"
+            skipped.append(Skipped(row.path or table.name, f"line {row.line} has no {missing}"))
+    for path, listed in rows.items():
+        if len({row.patient.casefold() for row in listed}) > 1:
+            lines = " and ".join(str(row.line) for row in listed)
+            raise DataError(f"{table.name}, lines {lines}: {path} is given different patients.")
+    found = (files.on_disk(table.parent / path, str(path)) for path in rows)
+    return [
+        Entry(str(path), row.label, row.patient or layouts.video_of(path), image)
+        for path, image in decode_all(found, size, skipped)
+        for row in rows[path]
+    ]
+
+
+def one_spelling(entries: list[Entry]) -> list[Entry]:
+    """`Ulcer` and `ulcer` are one class, and `P1` and `p1` one patient: the commoner spelling."""
+
+    def speller(values: list[str]) -> dict[str, str]:
+        counts = Counter(values)
+        best = {v.casefold(): v for v in sorted(counts, key=lambda v: (counts[v], v))}
+        return {value: best[value.casefold()] for value in counts}
+
+    labels, patients = speller([e.label for e in entries]), speller([e.patient for e in entries])
+    return [e._replace(label=labels[e.label], patient=patients[e.patient]) for e in entries]
+
+
+def without_conflicts(entries: list[Entry], skipped: list[Skipped]) -> list[Entry]:
+    """Leave out, and name, each picture that is filed under two labels or listed twice."""
+    copies = defaultdict(list)
+    for entry in entries:
+        copies[hash(entry.image.tobytes())].append(entry)
+    kept: list[Entry] = []
+    for same in copies.values():
+        labels = sorted({entry.label for entry in same})
+        distinct = {entry.name: entry for entry in same}
+        if len(labels) > 1:
+            reason = f"the same image is under the labels {' and '.join(labels)}"
+            skipped.extend(Skipped(name, reason) for name in distinct)
+            continue
+        kept.extend(distinct.values())
+        repeats = Counter(entry.name for entry in same)
+        skipped.extend(Skipped(n, "listed again; read once") for n, k in repeats.items() if k > 1)
+    return kept

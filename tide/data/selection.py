@@ -1,0 +1,75 @@
+"""`tide select`: mine a video or a set of frames, and write out the picks."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from tide.data import files, mining, video
+from tide.data.frames import Frames, Skipped
+from tide.data.reader import read_frames
+from tide.errors import DataError
+
+
+class Selection(NamedTuple):
+    total: int
+    skipped: tuple[Skipped, ...]
+
+
+def select(source: Path, count: int, out: Path) -> Selection:
+    """Write `count` frames of `source` into `out`, which appears only when it is complete."""
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise DataError(f"{out} has files in it. Name a new or empty folder.")
+    if not source.exists():
+        raise DataError(f"{source} does not exist.")
+    out = out.resolve()
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".tide-", dir=out.parent) as scratch:
+        staging = Path(scratch, "picks")
+        staging.mkdir()
+        is_video = source.is_file() and source.suffix.lower() in video.SUFFIXES
+        selection = (from_video if is_video else from_frames)(source, count, staging)
+        out.mkdir(exist_ok=True)
+        for child in staging.iterdir():
+            child.replace(out / child.name)
+    return selection
+
+
+def from_video(source: Path, count: int, folder: Path) -> Selection:
+    thumbnails = video.thumbnails(source, mining.THUMBNAIL)
+    picks = set(mining.mine(thumbnails, count).tolist())
+    for index, frame in enumerate(video.video_frames(source)):
+        if index in picks:
+            upright = frame.to_image().rotate(frame.rotation, expand=True)
+            upright.save(folder / f"{source.stem}_{index:06}.png", compress_level=1)
+    return Selection(len(thumbnails), ())
+
+
+def from_frames(source: Path, count: int, folder: Path) -> Selection:
+    frames = read_frames(source, mining.THUMBNAIL)
+    picked = frames[mining.mine(frames.images, count)]
+    for file in (
+        listed_files(source, picked) if frames.layout == "table" else walked_files(source, picked)
+    ):
+        target = folder / file.path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        while target.exists():  # a table can list two files of one name
+            target = target.with_stem(f"{target.stem}+")
+        target.write_bytes(file.read())
+    return Selection(len(frames), frames.skipped)
+
+
+def walked_files(source: Path, picked: Frames) -> Iterator[files.File]:
+    wanted = set(picked.names.tolist())
+    for file in files.walk(source):
+        if str(file.path) in wanted:
+            wanted.remove(str(file.path))
+            yield file
+
+
+def listed_files(table: Path, picked: Frames) -> Iterator[files.File]:
+    """A table's frames go to `label/patient/`, which reads back as the table did."""
+    for name, label, patient in zip(picked.names, picked.labels, picked.patients, strict=True):
+        folders = [re.sub(r'^\.|[<>:"/\\|?*]', "_", text) for text in (label, patient) if text]
+        yield files.on_disk(table.parent / name, "/".join([*folders, PurePosixPath(name).name]))

@@ -1,0 +1,73 @@
+"""Table I by the paper's protocol: train LB-FCN light on real or synthetic frames, test on real."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+
+from tide.data.folds import stratified_folds
+from tide.data.frames import CLASSES, Frames
+from tide.experiments.generation import sampling_job
+from tide.experiments.run import Run
+from tide.experiments.store import Job, Result, Slot
+from tide.metrics.roc import FALSE_POSITIVE_GRID, roc_on_grid
+from tide.models.lbfcn import LbFcnLight
+from tide.models.trainer import train
+from tide.profiles import REAL, Recipe
+from tide.records import Record
+
+
+def fit_and_score(
+    recipe: Recipe,
+    real: Frames,
+    folds: int,
+    repeat: int,
+    fold: int,
+    _: Slot,
+    synthetic: Result | None = None,
+) -> Result:
+    """Train on all folds but `fold` of the synthetic set, or else of the real one; score `real`."""
+    images, targets = real.images, real.targets
+    if synthetic:
+        images = np.concatenate([synthetic.arrays[label] for label in CLASSES])
+        targets = np.repeat([0, 1], [len(synthetic.arrays[label]) for label in CLASSES])
+    kept = stratified_folds(targets, folds, repeat) != fold
+    build = partial(LbFcnLight, **recipe.options)
+    model = train(
+        build, images[kept], recipe.schedule, labels=targets[kept], seed=repeat * folds + fold
+    )[0]
+    return Result({"scores": model.score(real.images)})
+
+
+def classifier_jobs(run: Run, method: str) -> list[Job]:
+    """The job whose classifier is tested on each fold of each repeat; one may serve several."""
+    profile, recipe, jobs = run.profile, run.profile.classifier, []
+    for repeat in range(profile.repeats):
+        needs = () if method == REAL else (sampling_job(run, method, repeat),)
+        for fold in range(profile.folds):
+            held_out = fold if method == REAL or profile.classifier_per_fold else 0
+            place = (profile.folds, repeat, held_out)
+            inputs = {"frames": run.frames.digest, "recipe": recipe.settings(), "place": place}
+            compute = partial(fit_and_score, recipe, run.frames, *place)
+            jobs.append(Job("classify", inputs, compute, recipe.seconds(len(run.frames)), needs))
+    return jobs
+
+
+def record_auc(run: Run, method: str) -> Record:
+    """Every method meets the same real folds in a given repeat, so differences can be paired."""
+    results, targets = iter(run.results(classifier_jobs(run, method))), run.frames.targets
+    rows, curves = [], []
+    for repeat in range(run.profile.repeats):
+        assigned = stratified_folds(targets, run.profile.folds, repeat)
+        for fold in range(run.profile.folds):
+            test = assigned == fold
+            scores = next(results).arrays["scores"][test]
+            rows.append(
+                {"repeat": repeat, "fold": fold, "auc": 100 * roc_auc_score(targets[test], scores)}
+            )
+            curves.append(roc_on_grid(targets[test], scores))
+    roc = pd.DataFrame(
+        {"false_positive": FALSE_POSITIVE_GRID, "true_positive": np.mean(curves, axis=0)}
+    )
+    return run.record("auc", method, tables={"folds": pd.DataFrame(rows), "roc": roc})

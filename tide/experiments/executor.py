@@ -1,0 +1,87 @@
+"""Compute the jobs that the store lacks, on every core."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import joblib
+import torch
+from filelock import FileLock
+from tqdm import tqdm
+
+from tide.experiments.store import Job, Result, Store
+from tide.models.trainer import best_device
+
+WORTH_A_PROCESS = 8.0  # seconds of work that repay starting workers
+
+
+def results_of(jobs: list[Job], store: Store) -> list[Result]:
+    compute_missing(jobs, store)
+    return [store.load(job) for job in jobs]
+
+
+def compute_missing(jobs: list[Job], store: Store) -> None:
+    jobs = list({job.key: job for job in jobs}.values())
+    waiting = [job for job in jobs if not store.has(job)]
+    if not waiting:
+        return
+    compute_missing([need for job in waiting for need in job.needs], store)
+    on_cpu = best_device().type == "cpu"
+    worth_it = on_cpu and sum(job.seconds for job in waiting) > WORTH_A_PROCESS
+    workers = min(joblib.cpu_count(), len(waiting)) if worth_it else 1
+    with progress_of(waiting, store):
+        # `max_nbytes=None` keeps joblib from leaving frames in a temporary folder.
+        joblib.Parallel(workers, batch_size=1, max_nbytes=None)(
+            joblib.delayed(compute)(job, store) for job in waiting
+        )
+
+
+def threads_for(job: Job) -> int:
+    """Rounding depends on the thread count, so it is fixed by the step, not by what else runs.
+
+    Generators train two at a time, one to a class. The other steps are many and small.
+    """
+    return max(1, joblib.cpu_count() // 2) if job.step == "train" else 1
+
+
+def compute(job: Job, store: Store) -> None:
+    slot, checkpoint = store.slot(job), store.checkpoint(job)
+    slot.path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(slot.path.with_suffix(".lock")):  # a second run waits, then finds the result
+        if store.has(job):
+            return
+        before = torch.get_num_threads()
+        torch.set_num_threads(threads_for(job))
+        try:
+            slot.save(job.compute(checkpoint, *map(store.load, job.needs)))
+        finally:
+            torch.set_num_threads(before)
+        checkpoint.path.unlink(missing_ok=True)
+
+
+@contextmanager
+def progress_of(jobs: list[Job], store: Store) -> Iterator[None]:
+    """One bar for all the workers, read from their results and checkpoints."""
+    title = ", ".join(dict.fromkeys(job.step for job in jobs))
+    style = "  {desc} {percentage:3.0f}%|{bar:30}| {elapsed} gone, {remaining} left"
+    finished = threading.Event()
+
+    def done() -> float:
+        return sum(store.share_done(job) * job.seconds for job in jobs)
+
+    def follow() -> None:
+        total = sum(job.seconds for job in jobs)
+        with tqdm(
+            desc=title, total=total, initial=done(), bar_format=style, delay=3, smoothing=0
+        ) as bar:
+            while not finished.wait(2):
+                bar.update(max(0, done() - bar.n))
+            bar.update(max(0, done() - bar.n))
+
+    follower = threading.Thread(target=follow, daemon=True)
+    follower.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        follower.join()

@@ -1,0 +1,93 @@
+"""Rows of pictures: examples, reconstructions, a latent walk, and sheets of screened samples."""
+
+from functools import partial
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from tide.data.frames import CLASSES, Frames
+from tide.experiments.generation import sampling_job, synthetic_set, train_generators
+from tide.experiments.run import Run
+from tide.experiments.store import Job, Result, Slot
+from tide.metrics.copies import CopyIndex
+from tide.models.vae import Vae
+from tide.profiles import TIDE
+from tide.records import Record
+
+ROW = 8
+SCREENED = 48  # samples of each class from which a sheet's row is filled
+BLOCKS = 10
+
+
+def examples(run: Run, label: str) -> np.ndarray:
+    images = run.frames.of_class(label).images
+    return images[np.unique(np.linspace(0, len(images) - 1, ROW).astype(int))]
+
+
+def record_examples(run: Run) -> Record:
+    return run.record(
+        "examples", pictures={label.capitalize(): examples(run, label) for label in CLASSES}
+    )
+
+
+def record_reconstructions(run: Run) -> Record:
+    rows = {}
+    for label, model in train_generators(run, TIDE).items():
+        assert isinstance(model, Vae)
+        frames = examples(run, label)
+        start, end = model.encode(frames[[0, -1]])
+        rows[f"Real {label}"] = frames
+        rows[f"Reconstructed {label}"] = model.reconstruct(frames)
+        rows[f"Latent walk, {label}"] = model.images_from(np.linspace(start, end, len(frames)))
+    return run.record("reconstructions", TIDE, pictures=rows)
+
+
+def record_real_beside_synthetic(run: Run) -> Record:
+    drawn, rows = synthetic_set(run, TIDE), {}
+    for label in CLASSES:
+        rows |= {f"Real {label}": examples(run, label), f"TIDE {label}": drawn[label][:ROW]}
+    return run.record("beside", TIDE, pictures=rows)
+
+
+def separate_groups(frames: Frames) -> np.ndarray:
+    """Patients, or where they are unknown, blocks of frames in the order of their file names."""
+    if frames.patient_count > 1 and all(frames.patients):
+        return frames.patients
+    ranks = np.argsort(np.argsort([PurePosixPath(name).name for name in frames.names]))
+    return ranks * BLOCKS // len(frames)
+
+
+def screen(frames: Frames, _: Slot, synthetic: Result) -> Result:
+    index = CopyIndex(frames.images)
+    scores = {
+        label: index.similarities(synthetic.arrays[label][:SCREENED]).max(1) for label in CLASSES
+    }
+    return Result(scores, {"threshold": index.threshold(separate_groups(frames))})
+
+
+def screening_job(run: Run, method: str) -> Job:
+    inputs = {"groups": separate_groups(run.frames).tolist()}
+    return Job(
+        "screen",
+        inputs,
+        partial(screen, run.frames),
+        len(run.frames) / 300,
+        (sampling_job(run, method),),
+    )
+
+
+def record_sheet(run: Run, method: str) -> Record:
+    """The first samples of each class that resemble no real frame; sheets get committed."""
+    drawn = synthetic_set(run, method)
+    (screened,) = run.results([screening_job(run, method)])
+    passed = {
+        label: np.flatnonzero(screened.arrays[label] < screened.facts["threshold"])
+        for label in CLASSES
+    }
+    rows = {label: drawn[label][kept[:ROW]] for label, kept in passed.items() if len(kept)}
+    facts = {
+        "screened": sum(map(len, screened.arrays.values())),
+        "passed": sum(map(len, passed.values())),
+        "threshold": screened.facts["threshold"],
+    }
+    return run.record("sheet", method, facts=facts, pictures=rows)

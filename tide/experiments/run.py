@@ -1,0 +1,143 @@
+"""One run: a profile, a data set, and the folder that their results go to."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tide import paths
+from tide.data import datasets
+from tide.data.datasets import Dataset
+from tide.data.frames import CLASSES, Frames
+from tide.data.phantom import phantom
+from tide.errors import DataError, TideError, UnavailableError
+from tide.experiments.executor import results_of
+from tide.experiments.store import Job, Result, Store
+from tide.names import KVASIR, PHANTOM, PUBLIC, slug
+from tide.profiles import REAL, SMOKE, TIDE, TITLES, Profile, profile_named
+from tide.records import Record, load_records, load_reference, settings_for
+
+MINING = "mining"
+OPTIONAL = (*(method for method in TITLES if method not in (REAL, TIDE)), MINING)
+
+
+@dataclass(frozen=True)
+class Run:
+    profile: Profile
+    dataset: Dataset
+    out: Path
+    retrain: tuple[str, ...] = ()
+    download: bool = False
+    notices: list[str] = field(default_factory=list)
+
+    @property
+    def frames(self) -> Frames:
+        return self.dataset.frames
+
+    @property
+    def store(self) -> Store:
+        return Store(self.out / "store")
+
+    @property
+    def generators(self) -> list[str]:
+        """The generators that this run trains."""
+        return [method for method in TITLES if method == TIDE or method in self.retrain]
+
+    def results(self, jobs: list[Job]) -> list[Result]:
+        return results_of(jobs, self.store)
+
+    def record(self, kind: str, method: str = REAL, **content: Any) -> Record:
+        """Keep a result of this run; `content` is the record's facts, tables and pictures."""
+        settings = settings_for(kind, method, self.profile)
+        names = (self.dataset.name, self.profile.name)
+        record = Record(kind, method, *names, settings, frames_digest=self.frames.digest, **content)
+        record.save(self.out / "records")
+        return record
+
+    def computed(self) -> list[Record]:
+        this_run = (self.dataset.name, self.profile.name, self.frames.digest)
+        saved = load_records(self.out / "records")
+        return [
+            r for r in saved if (r.dataset, r.profile, r.frames_digest) == this_run and r.is_current
+        ]
+
+    def reference(self) -> list[Record]:
+        """The committed results at this profile. Other data than the public sets gets none."""
+        if self.dataset.name not in PUBLIC:
+            return []
+        committed = load_reference(paths.FIGURES)
+        return [r for r in committed if r.dataset in PUBLIC and r.profile == self.profile.name]
+
+    def records(self) -> list[Record]:
+        """What this run has computed, with the reference run's records in the gaps."""
+        return list(
+            {record.identity: record for record in self.reference() + self.computed()}.values()
+        )
+
+
+def names_in(listed: str | Iterable[str]) -> tuple[str, ...]:
+    parts = listed.split(",") if isinstance(listed, str) else listed
+    return tuple(name.strip() for name in parts if name.strip())
+
+
+def retrained(listed: str | Iterable[str]) -> tuple[str, ...]:
+    names = [name.casefold() for name in names_in(listed)]
+    if unknown := set(names) - {*OPTIONAL, TIDE, "all"}:
+        raise TideError(
+            f"Cannot retrain {sorted(unknown)}. Choose from all, {', '.join(OPTIONAL)}."
+        )
+    return tuple(name for name in OPTIONAL if name in names or "all" in names)
+
+
+def load_dataset(
+    profile: Profile, data: str | Path, abnormal: tuple[str, ...], download: bool
+) -> Dataset:
+    if data:
+        return datasets.named_frames(Path(data).expanduser().resolve(), profile.size, abnormal)
+    if abnormal:
+        raise TideError("Abnormal classes can be named only together with the data that has them.")
+    if profile is SMOKE:
+        return datasets.labelled(PHANTOM, phantom(size=profile.size), (), None)
+    return datasets.paper_frames(profile.size, download)
+
+
+def output_folder(out: str | Path, profile: str, dataset: str = KVASIR) -> Path:
+    name = profile if dataset in (KVASIR, PHANTOM) else f"{profile}-{slug(dataset)}"
+    return paths.claim_output(
+        Path(out).expanduser().resolve() if out else paths.output_root() / name
+    )
+
+
+def open_run(
+    profile: str = "",
+    data: str | Path = "",
+    abnormal: str | Iterable[str] = "",
+    retrain: str | Iterable[str] = "",
+    out: str | Path = "",
+    download: bool = False,
+) -> Run:
+    """Read the data and name the output folder; nothing is trained yet.
+
+    Where the paper's frames are not to be had, the run is a `smoke` run, and its notices say so.
+    """
+    if not isinstance(download, bool):  # papermill passes `false` on as a true string
+        raise TideError(f"Expected True or False for download, got {download!r}.")
+    chosen = profile_named(profile or os.environ.get("TIDE_PROFILE") or "laptop")
+    optional, notices = retrained(retrain), []
+    try:
+        dataset = load_dataset(chosen, data, names_in(abnormal), download)
+    except UnavailableError as error:
+        notices.append(f"{error}\nThe smoke profile runs on the phantom instead.")
+        out, chosen = output_folder(out, chosen.name) / SMOKE.name, SMOKE
+        dataset = load_dataset(SMOKE, "", (), False)
+    counts = dataset.frames.class_counts
+    if min(counts[label] for label in CLASSES) < chosen.folds:
+        raise DataError(
+            f"{chosen.folds} folds need {chosen.folds} frames of each class, got {counts}."
+        )
+    if chosen is SMOKE and dataset.name == PHANTOM:
+        optional = OPTIONAL  # nothing of the phantom is redrawn
+    return Run(
+        chosen, dataset, output_folder(out, chosen.name, dataset.name), optional, download, notices
+    )

@@ -1,0 +1,70 @@
+"""What a notebook or a whole run is about to do, and roughly how long that takes."""
+
+from collections.abc import Callable
+
+import joblib
+
+from tide.experiments import classification, diversity, generation, pictures
+from tide.experiments.run import Run
+from tide.experiments.store import Job
+from tide.models.trainer import best_device
+from tide.profiles import REAL, TIDE
+
+NOTEBOOK_SECONDS = 10  # starting Python, reading the frames and drawing
+
+# By the topic of the notebook that does it.
+WORK: dict[str, Callable[[Run], list[Job]]] = {
+    "training": lambda run: [generation.sampling_job(run, TIDE)],
+    "generators": lambda run: [pictures.screening_job(run, method) for method in run.generators],
+    "auc": lambda run: [
+        job
+        for method in (REAL, *run.generators)
+        for job in classification.classifier_jobs(run, method)
+    ],
+    "diversity": lambda run: [
+        job for m in run.generators for job in diversity.feature_jobs(run, m)
+    ],
+}
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{seconds:.0f} seconds"
+
+
+def keys_of(jobs: list[Job]) -> set[str]:
+    return {key for job in jobs for key in {job.key} | keys_of(list(job.needs))}
+
+
+def expected_time(run: Run, missing: list[Job], notebooks: int) -> str:
+    device, cores = best_device().type, joblib.cpu_count()
+    work = sum(job.seconds * (1 - run.store.share_done(job)) for job in missing)
+    estimate = f"about {duration(work / cores + NOTEBOOK_SECONDS * notebooks)} on {cores} CPU cores"
+    return (
+        estimate
+        if device == "cpu"
+        else f"under that of the CPU ({estimate}), on the {device} device"
+    )
+
+
+def status(run: Run, *work: str, notebooks: int = 1) -> str:
+    """`work` names entries of `WORK`."""
+    jobs = [job for name in work for job in WORK[name](run)]
+    missing, total = run.store.missing(jobs), len(keys_of(jobs))
+    counts = " and ".join(
+        f"{count:,} {label}" for label, count in reversed(run.frames.class_counts.items())
+    )
+    lines = [
+        f"Profile: {run.profile.name} ({run.profile.scale} networks, {run.profile.size} px)",
+        f"Data: {run.dataset.name}, {counts} frames",
+        f"Cached: {total - len(missing)} of {total} costly steps"
+        if total
+        else "Cached: nothing here is costly",
+        f"Expected time: {expected_time(run, missing, notebooks)}",
+    ]
+    if (unused := sum(run.dataset.found.values()) - len(run.frames)) > 0:
+        lines.append(f"Not used: {unused:,} frames that count as neither normal nor abnormal")
+    lines += map(str, run.frames.skipped)
+    return "\n".join([*run.notices, *lines])

@@ -1,0 +1,99 @@
+"""The store: each costly step's result, under a key of everything that decides it."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from tide.atomic import write_atomically
+from tide.errors import TideError
+from tide.revisions import REVISIONS
+
+FORMAT_VERSION = 1
+
+
+@dataclass
+class Result:
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)  # anything that JSON can hold
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One safetensors file that may hold a result."""
+
+    path: Path
+
+    def save(self, result: Result) -> None:
+        arrays = {name: np.asarray(array, order="C") for name, array in result.arrays.items()}
+        header = {"format_version": str(FORMAT_VERSION), "facts": json.dumps(result.facts)}
+        write_atomically(self.path, safetensors.numpy.save(arrays, header))
+
+    def load(self, arrays: bool = True) -> Result | None:
+        """None if the file is absent or damaged: either way the step is computed again."""
+        try:
+            with safetensors.safe_open(self.path, "numpy") as file:
+                header = file.metadata()
+                if int(header["format_version"]) > FORMAT_VERSION:
+                    raise TideError(f"{self.path} was written by a newer tide. Upgrade to read it.")
+                names = file.keys() if arrays else []
+                return Result({n: file.get_tensor(n) for n in names}, json.loads(header["facts"]))
+        except (FileNotFoundError, safetensors.SafetensorError):
+            return None
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """`compute` is called with a slot for checkpoints, then with the result of each need."""
+
+    step: str
+    inputs: dict[str, Any]
+    compute: Callable[..., Result]
+    seconds: float  # a rough cost on one core
+    needs: tuple["Job", ...] = ()
+
+    @cached_property
+    def key(self) -> str:
+        identity = [self.step, REVISIONS[self.step], self.inputs, [need.key for need in self.needs]]
+        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:24]
+
+
+@dataclass(frozen=True)
+class Store:
+    root: Path
+
+    def slot(self, job: Job) -> Slot:
+        return Slot(self.root / job.step / f"{job.key}.safetensors")
+
+    def checkpoint(self, job: Job) -> Slot:
+        return Slot(self.root / job.step / f"{job.key}.checkpoint.safetensors")
+
+    def has(self, job: Job) -> bool:
+        return self.slot(job).load(arrays=False) is not None
+
+    def load(self, job: Job) -> Result:
+        result = self.slot(job).load()
+        if result is None:
+            raise TideError(f"{self.slot(job).path} vanished or was damaged. Run again to redo it.")
+        return result
+
+    def share_done(self, job: Job) -> float:
+        if self.has(job):
+            return 1.0
+        checkpoint = self.checkpoint(job).load(arrays=False)
+        return checkpoint.facts["progress"] if checkpoint else 0.0
+
+    def missing(self, jobs: list[Job]) -> list[Job]:
+        """The jobs still to compute, with whatever they need that is missing too."""
+        found: dict[str, Job] = {}
+        for job in jobs:
+            if job.key not in found and not self.has(job):
+                found |= {need.key: need for need in self.missing(list(job.needs))} | {job.key: job}
+        return list(found.values())

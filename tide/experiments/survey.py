@@ -1,0 +1,100 @@
+"""What is in the data, and how much less redundant mined frames are than a random draw."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.neighbors import NearestNeighbors
+
+from tide.data.frames import CLASSES, Frames
+from tide.data.layouts import frame_number
+from tide.data.mining import THUMBNAIL, mine
+from tide.data.phantom import phantom
+from tide.data.reader import read_frames
+from tide.experiments.run import Run
+from tide.experiments.store import Job, Result, Slot
+from tide.records import Record
+
+NEAR_IN_TIME = 5  # frames
+LOOK_ALIKE_DB = 30  # PSNR between thumbnails
+PICKED_SHARE, MOST_PICKED = 0.05, 955
+RANDOM_DRAWS = 20
+
+
+def followed_within(frames: Frames, gap: int) -> int | None:
+    """How many frames have a later one of their video at most `gap` on; None if names do not say."""
+    numbers = [frame_number(name) for name in frames.names]
+    places = {
+        (video, n)
+        for video, n in zip(frames.patients, numbers, strict=True)
+        if video and n is not None
+    }
+    if len(places) < len(frames):
+        return None
+    return sum(
+        any((video, n + step) in places for step in range(1, gap + 1)) for video, n in places
+    )
+
+
+def record_frames(run: Run) -> Record:
+    classes, videos = [], []
+    for label in CLASSES:
+        frames = run.frames.of_class(label)
+        classes.append({"label": label, "frames": len(frames), "patients": frames.patient_count})
+        sizes = np.unique(frames.patients[frames.patients != ""], return_counts=True)[1]
+        videos += [
+            (label, rank, size) for rank, size in enumerate(sorted(sizes.tolist())[::-1], start=1)
+        ]
+    tables = {
+        "classes": pd.DataFrame(classes),
+        "patients": pd.DataFrame(videos, columns=["label", "rank", "frames"]),
+    }
+    facts = {"followed_by_next": followed_within(run.frames, 1), "skipped": len(run.frames.skipped)}
+    return run.record("frames", facts=facts, tables=tables)
+
+
+def redundancy(pool: Frames, chosen: np.ndarray) -> dict[str, float | None]:
+    picked = pool[chosen]
+    vectors = pool.images.reshape(len(pool), -1) / np.float32(255)
+    errors = euclidean_distances(vectors[chosen], squared=True) / vectors.shape[1]
+    np.fill_diagonal(errors, np.inf)
+    near = followed_within(picked, NEAR_IN_TIME)
+    gaps = NearestNeighbors(n_neighbors=1).fit(vectors[chosen]).kneighbors(vectors)[0]
+    return {
+        "videos": picked.patient_count or None,
+        "near_in_time": None if near is None else 100 * near / len(picked),
+        "look_alike": 100 * float((errors.min(1) < 10 ** (-LOOK_ALIKE_DB / 10)).mean()),
+        "worst_gap": 255 * float(np.percentile(gaps, 99)) / vectors.shape[1] ** 0.5,
+    }
+
+
+def compare_with_random(pool: Frames, _: Slot) -> Result:
+    count = min(MOST_PICKED, max(2, round(PICKED_SHARE * len(pool))))
+    draws = [
+        np.random.default_rng(seed).choice(len(pool), count, replace=False)
+        for seed in range(RANDOM_DRAWS)
+    ]
+    rows = [{"choice": "mined", **redundancy(pool, mine(pool.images, count))}]
+    rows += [{"choice": "random", **redundancy(pool, chosen)} for chosen in draws]
+    return Result(
+        facts={"rows": rows, "pool": len(pool), "videos": pool.patient_count, "picked": count}
+    )
+
+
+def record_mining(run: Run) -> Record:
+    """Mines everything at the data's source: for Kvasir-Capsule, all classes, not only the list."""
+    source = run.dataset.source
+    pool = (
+        read_frames(source, THUMBNAIL) if source else phantom(videos=24, length=24, size=THUMBNAIL)
+    )
+    inputs = {
+        "frames": pool.digest,
+        "names": pool.names.tolist(),
+        "patients": pool.patients.tolist(),
+    }
+    facts = run.results(
+        [Job("mine", inputs, partial(compare_with_random, pool), len(pool) / 1000)]
+    )[0].facts
+    rows = pd.DataFrame(facts.pop("rows")).dropna(axis=1)
+    return run.record("mining", facts=facts, tables={"draws": rows})

@@ -1,0 +1,1 @@
+"""Networks, one to a file, and the trainer that fits them all."""

@@ -1,0 +1,91 @@
+"""Pretrained networks: the one feature extractor, and VGG for TS-GAN's texture loss."""
+
+from itertools import pairwise
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from tide.errors import UnavailableError
+from tide.models.base import float_batches
+from tide.models.blocks import conv, relu
+from tide.models.trainer import place
+
+STAND_IN = "stand-in"
+VGG = "vgg16.tv_in1k"
+
+
+class Standardise(nn.Module):
+    """Resize to a backbone's input size, then to its statistics, from pixels in [`black`, 1]."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, config: dict, size: int | None, black: float = 0.0) -> None:
+        super().__init__()
+        self.size = size
+        self.register_buffer(
+            "mean", black + (1 - black) * torch.tensor(config["mean"]).view(3, 1, 1)
+        )
+        self.register_buffer("deviation", (1 - black) * torch.tensor(config["std"]).view(3, 1, 1))
+
+    def forward(self, images: Tensor) -> Tensor:
+        if self.size:
+            images = F.interpolate(images, self.size, mode="bilinear", antialias=True)
+        return (images - self.mean) / self.deviation
+
+
+def fetch_weights(name: str, download: bool) -> str | None:
+    """The path of a backbone's weights, from the Hugging Face cache or, if allowed, the hub."""
+    if name == STAND_IN:
+        return None
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    cached = try_to_load_from_cache(f"timm/{name}", "model.safetensors")
+    if isinstance(cached, str):
+        return cached
+    if not download:
+        raise UnavailableError(
+            f"The weights of {name} are not cached, and no download was asked for."
+        )
+    try:
+        return hf_hub_download(f"timm/{name}", "model.safetensors")
+    except Exception as error:  # the hub's client raises the errors of whichever library it uses
+        raise UnavailableError(
+            f"The weights of {name} cannot be fetched from huggingface.co ({type(error).__name__})."
+        ) from error
+
+
+def pretrained(name: str, download: bool) -> nn.Module:
+    import timm  # slow to import
+
+    source = {"file": fetch_weights(name, download)}
+    model = timm.create_model(name, pretrained=True, num_classes=0, pretrained_cfg_overlay=source)
+    return model.eval().requires_grad_(False)
+
+
+def load_backbone(name: str) -> nn.Module:
+    """A network from images in [0, 1] to pooled features. `fetch_weights` does the download."""
+    if name == STAND_IN:
+        torch.manual_seed(0)
+        stages = [relu(conv(i, o, stride=2)) for i, o in pairwise((3, 16, 32, 64))]
+        standardise = Standardise({"mean": (0.5,) * 3, "std": (0.1,) * 3}, None)
+        return nn.Sequential(standardise, *stages, nn.AdaptiveAvgPool2d(1), nn.Flatten()).eval()
+    model = pretrained(name, download=False)
+    config: dict = model.pretrained_cfg  # type: ignore[assignment]
+    return nn.Sequential(Standardise(config, config["input_size"][-1]), model)
+
+
+@torch.no_grad()
+def extract_features(name: str, images: np.ndarray) -> np.ndarray:
+    backbone = place(load_backbone(name))
+    batches = float_batches(images, next(backbone.parameters()).device)
+    return torch.cat([backbone(batch) for batch in batches]).cpu().numpy()
+
+
+def load_vgg_stages() -> list[nn.Module]:
+    """VGG-16 for pixels in [-1, 1], cut after the first ReLU of each of its five blocks."""
+    vgg = pretrained(VGG, download=True)
+    layers = [Standardise(vgg.pretrained_cfg, None, black=-1.0), *vgg.features]  # type: ignore[arg-type, misc]
+    return [nn.Sequential(*layers[start:end]) for start, end in pairwise((0, 3, 8, 13, 20, 27))]

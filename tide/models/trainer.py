@@ -1,0 +1,173 @@
+"""The one training loop. Each step is reseeded, so a resumed run is the same run."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tide.errors import TrainingError
+from tide.models.base import Batch, Trainable, to_floats
+from tide.schedule import Schedule
+
+History = list[dict[str, float]]
+Module = TypeVar("Module", bound=torch.nn.Module)
+Model = TypeVar("Model", bound=Trainable)
+
+
+@dataclass
+class Checkpoint:
+    """Everything that training needs in order to go on: weights, Adam's moments, the history."""
+
+    tensors: dict[str, Tensor] = field(default_factory=dict)
+    history: History = field(default_factory=list)
+
+
+def best_device() -> torch.device:
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def place(module: Module) -> Module:
+    """Move a network to the best device, with channels last."""
+    return module.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def train(
+    build: Callable[[], Model],
+    images: np.ndarray,
+    schedule: Schedule,
+    *,
+    labels: np.ndarray | None = None,
+    seed: int = 0,
+    resume: Checkpoint | None = None,
+    on_window: Callable[[float, Callable[[], Checkpoint]], None] | None = None,
+) -> tuple[Model, History]:
+    """Build a network and fit it to uint8 `images`; return it with one history row a window.
+
+    `on_window` gets the share of training done and a function that takes a checkpoint.
+    """
+    labels = np.zeros(len(images), np.int64) if labels is None else labels
+    torch.manual_seed(seed)
+    model = build()
+    model.prepare(images, labels)
+    trainer = Trainer(place(model).train(), images, labels, schedule, seed)
+    if resume:
+        trainer.restore(resume)
+    while trainer.step < trainer.total and not has_stalled(trainer.history, schedule.patience):
+        trainer.run_window()
+        if on_window:
+            on_window(trainer.step / trainer.total, trainer.checkpoint)
+    model.check(trainer.history[-1])
+    return model.eval(), trainer.history
+
+
+def has_stalled(history: History, patience: int | None) -> bool:
+    """Early stopping: has the training loss gone `patience` windows without a new low?"""
+    if patience is None or len(history) <= patience:
+        return False
+    return len(history) - 1 - int(np.argmin([row["loss"] for row in history])) >= patience
+
+
+class Trainer:
+    def __init__(
+        self,
+        model: Trainable,
+        images: np.ndarray,
+        labels: np.ndarray,
+        schedule: Schedule,
+        seed: int,
+    ) -> None:
+        self.model, self.schedule, self.seed = model, schedule, seed
+        self.images = torch.tensor(images, device=model.device)
+        self.labels = torch.tensor(labels, device=model.device)
+        self.total = schedule.total_steps(len(images))
+        self.history: History = []
+        self.optimisers = {
+            name: torch.optim.Adam(part.parameters(), betas=schedule.betas, fused=True)
+            for name, part in model.parts().items()
+        }
+        on_gpu = model.device.type == "cuda"
+        self.bf16 = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
+        if on_gpu:
+            torch.backends.cudnn.deterministic = True
+
+    @property
+    def step(self) -> int:
+        return int(self.history[-1]["step"]) if self.history else 0
+
+    def batch(self, step: int) -> Batch:
+        """Batches run through one shuffle of the frames after another."""
+        count, size = len(self.images), self.schedule.batch
+        epochs, places = np.divmod(np.arange(step * size, (step + 1) * size), count)
+        chosen = np.concatenate(
+            [
+                np.random.default_rng([self.seed, epoch]).permutation(count)[
+                    places[epochs == epoch]
+                ]
+                for epoch in np.unique(epochs)
+            ]
+        )
+        return Batch(to_floats(self.images[chosen]), self.labels[chosen], step, step / self.total)
+
+    def run_step(self, step: int) -> dict[str, Tensor]:
+        torch.manual_seed(int(np.random.SeedSequence([self.seed, step]).generate_state(1)[0]))
+        batch = self.batch(step)
+        updates, log = self.model.updates(batch), {}
+        while True:
+            with torch.autocast("cuda", torch.bfloat16, enabled=self.bf16):
+                update = next(updates, None)
+            if update is None:
+                return log
+            optimiser = self.optimisers[update.part]
+            group = optimiser.param_groups[0]
+            group["lr"] = self.schedule.learning_rate * self.schedule.rate_factor(batch.progress)
+            optimiser.zero_grad()
+            update.loss.backward(inputs=group["params"])
+            optimiser.step()
+            log |= {name: value.detach().float() for name, value in update.log.items()}
+
+    def run_window(self) -> None:
+        started, values = time.perf_counter(), defaultdict(list)
+        last = min(self.step + self.schedule.window, self.total)
+        for step in range(self.step, last):
+            for name, value in self.run_step(step).items():
+                values[name].append(value)
+        means = {name: torch.stack(logged).mean().item() for name, logged in values.items()}
+        for name, mean in means.items():
+            if not math.isfinite(mean):
+                raise TrainingError(
+                    f"Training diverged: {name} became {mean} between steps {self.step} and {last}. "
+                    f"Try a learning rate under {self.schedule.learning_rate}."
+                )
+        self.history.append({"step": last, "seconds": time.perf_counter() - started, **means})
+
+    def checkpoint(self) -> Checkpoint:
+        tensors = {f"model/{name}": value for name, value in self.model.state_dict().items()}
+        for part, optimiser in self.optimisers.items():
+            for index, moments in optimiser.state_dict()["state"].items():
+                tensors |= {f"{part}/{index}/{name}": value for name, value in moments.items()}
+        return Checkpoint({k: v.cpu().clone() for k, v in tensors.items()}, list(self.history))
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
+        for path, value in checkpoint.tensors.items():
+            group, name = path.rsplit("/", 1)
+            groups[group][name] = value
+        self.model.load_state_dict(groups["model"])
+        for part, optimiser in self.optimisers.items():
+            for index, parameter in enumerate(optimiser.param_groups[0]["params"]):
+                # Fused Adam walks raw memory, so a moment must be laid out like its parameter.
+                optimiser.state[parameter] = {
+                    name: torch.empty_like(parameter).copy_(value)
+                    if name != "step"
+                    else value.to(parameter.device, copy=True)
+                    for name, value in groups[f"{part}/{index}"].items()
+                }
+        self.history = list(checkpoint.history)

@@ -1,0 +1,29 @@
+"""Where the project keeps things."""
+
+import os
+from pathlib import Path
+
+from tide.atomic import write_atomically
+from tide.errors import TideError
+
+ROOT = Path(__file__).resolve().parent.parent
+NOTEBOOKS = ROOT / "notebooks"
+FIGURES = ROOT / "figures"
+IGNORE_ALL = "# Written by tide: this folder may hold patients' frames.\n*\n"
+
+
+def output_root() -> Path:
+    return Path(os.environ.get("TIDE_OUT") or ROOT / "output").expanduser().resolve()
+
+
+def claim_output(folder: Path) -> Path:
+    """Make `folder` a git-ignored output folder, unless it holds somebody else's files."""
+    marker = folder / ".gitignore"
+    if marker.is_file() and marker.read_text() == IGNORE_ALL:
+        return folder
+    if folder.exists() and (
+        folder.is_file() or any(not p.name.startswith(".") or p == marker for p in folder.iterdir())
+    ):
+        raise TideError(f"{folder} has files that tide did not write. Name a new or empty folder.")
+    write_atomically(marker, IGNORE_ALL)
+    return folder

@@ -1,0 +1,172 @@
+"""The three profiles: which networks train, for how long, and how they are judged."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from tide.errors import TideError
+from tide.revisions import REVISIONS
+from tide.schedule import Schedule
+
+REAL, TIDE = "real", "tide"
+# In the order of the paper's Table I.
+METHODS = {
+    REAL: "Real",
+    "tsgan": "TS-GAN",
+    "cyclegan": "CycleGAN",
+    "stylegan2": "StyleGAN2",
+    "endovae": "EndoVAE",
+    TIDE: "TIDE",
+}
+ABLATIONS = {
+    "tide-single-scale": "TIDE, single scale",
+    "tide-no-residual": "TIDE, no residual paths",
+}
+TITLES = METHODS | ABLATIONS
+
+
+@dataclass(frozen=True)
+class Recipe:
+    network: str
+    schedule: Schedule
+    rate: float  # training images a second on one core, roughly: for estimates only
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def settings(self) -> dict[str, Any]:
+        """All that decides what is learned."""
+        return {
+            "network": self.network,
+            "revision": REVISIONS[self.network],
+            "options": self.options,
+            "schedule": asdict(self.schedule),
+        }
+
+    def seconds(self, images: int) -> float:
+        return self.schedule.total_steps(images) * self.schedule.batch / self.rate
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    scale: str  # how the networks compare with the published ones, as tables say it
+    size: int
+    generators: dict[str, Recipe]
+    classifier: Recipe
+    folds: int
+    repeats: int
+    classifier_per_fold: bool  # if not, a synthetic set trains one, scored on every real fold
+    backbone: str
+
+
+def with_ablations(generators: dict[str, Recipe]) -> dict[str, Recipe]:
+    tide = generators[TIDE]
+    return generators | {
+        "tide-single-scale": replace(tide, options=tide.options | {"multiscale": False}),
+        "tide-no-residual": replace(tide, options=tide.options | {"residual": False}),
+    }
+
+
+def adversarial(batch: int, rate: float, momentum: float, **budget: Any) -> Schedule:
+    """A GAN's loss says nothing of its progress, so it never stops early."""
+    return Schedule(batch, rate, betas=(momentum, 0.99), patience=None, **budget)
+
+
+PUBLISHED = Schedule(batch=128, learning_rate=1e-3, epochs=5000, decay=False, patience=40)
+PUBLISHED_GAN = {"epochs": 5000, "decay": False}
+PAPER = Profile(
+    name="paper",
+    scale="published size",
+    size=96,
+    generators=with_ablations(
+        {
+            TIDE: Recipe("tide", PUBLISHED, 1.0, {"encoder": "described"}),
+            "endovae": Recipe("endovae", PUBLISHED, 10),
+            "tsgan": Recipe("tsgan", adversarial(16, 2e-4, 0.5, **PUBLISHED_GAN), 1.2),
+            "cyclegan": Recipe("cyclegan", adversarial(16, 2e-4, 0.5, **PUBLISHED_GAN), 0.4),
+            "stylegan2": Recipe("stylegan2", adversarial(32, 2e-3, 0.0, **PUBLISHED_GAN), 0.12),
+        }
+    ),
+    classifier=Recipe("lbfcn", Schedule(32, 1e-3, epochs=100), 20),
+    folds=10,
+    repeats=10,
+    classifier_per_fold=True,
+    backbone="inception_v3.tv_in1k",
+)
+
+# Every compact generator is shown the same 76,800 frames of each class.
+COMPACT_VAE = Schedule(batch=32, learning_rate=2e-3, steps=2400, betas=(0.9, 0.99))
+COMPACT_TSGAN = {
+    "compact": True, "down": (32, 48), "blocks": 2, "up": (48, 32, 24), "critic": (24, 48, 48),
+    "l1_weight": 40, "gram_weight": 1e5,
+}  # fmt: skip
+COMPACT_CYCLEGAN = {
+    "compact": True, "widths": (24, 32), "blocks": 1, "critic": (24, 48, 48), "norm": "batch",
+}  # fmt: skip
+COMPACT_STYLEGAN = {
+    "compact": True, "widths": (32, 32, 16), "depth": 1, "latent": 64, "mapping": 2,
+    "mapping_rate": 0.1, "r1_weight": 10, "path_weight": 0, "mixing": 0.5,
+}  # fmt: skip
+LAPTOP = Profile(
+    name="laptop",
+    scale="compact",
+    size=96,
+    generators=with_ablations(
+        {
+            TIDE: Recipe("compact-tide", COMPACT_VAE, 680),
+            "endovae": Recipe("compact-endovae", COMPACT_VAE, 900),
+            "tsgan": Recipe("tsgan", adversarial(16, 1e-3, 0.5, steps=4800), 500, COMPACT_TSGAN),
+            "cyclegan": Recipe(
+                "cyclegan", adversarial(16, 1e-3, 0.5, steps=4800), 330, COMPACT_CYCLEGAN
+            ),
+            "stylegan2": Recipe(
+                "stylegan2", adversarial(16, 1e-2, 0.0, steps=4800), 370, COMPACT_STYLEGAN
+            ),
+        }
+    ),
+    classifier=Recipe(
+        "lbfcn",
+        Schedule(32, 3e-3, steps=300),
+        1100,
+        {"widths": (16, 32, 48, 64), "stem": 8, "narrowing": 2},
+    ),
+    folds=10,
+    repeats=3,
+    classifier_per_fold=False,
+    backbone="inception_v3.tv_in1k",
+)
+
+
+def shortened(recipe: Recipe, steps: int, **options: Any) -> Recipe:
+    schedule = replace(recipe.schedule, batch=16, steps=steps, window=max(2, steps // 15))
+    return Recipe(recipe.network, schedule, 3 * recipe.rate, recipe.options | options)
+
+
+TINY_VAE = {"width": 16, "hidden": 64}
+SMOKE = Profile(
+    name="smoke",
+    scale="tiny",
+    size=48,
+    generators=with_ablations(
+        {
+            TIDE: shortened(LAPTOP.generators[TIDE], 300, **TINY_VAE),
+            "endovae": shortened(LAPTOP.generators["endovae"], 100, **TINY_VAE),
+            "tsgan": shortened(
+                LAPTOP.generators["tsgan"], 40, down=(16,), up=(16, 16), critic=(16, 16)
+            ),
+            "cyclegan": shortened(LAPTOP.generators["cyclegan"], 40, widths=(16,), critic=(16, 16)),
+            "stylegan2": shortened(LAPTOP.generators["stylegan2"], 40, widths=(16, 16), latent=16),
+        }
+    ),
+    classifier=shortened(LAPTOP.classifier, 60, widths=(16, 16), stem=4),
+    folds=3,
+    repeats=2,
+    classifier_per_fold=False,
+    backbone="stand-in",
+)
+
+PROFILES = {profile.name: profile for profile in (SMOKE, LAPTOP, PAPER)}
+
+
+def profile_named(name: str) -> Profile:
+    if name not in PROFILES:
+        raise TideError(f"Expected a profile out of {', '.join(PROFILES)}, got {name!r}.")
+    return PROFILES[name]

@@ -1,0 +1,134 @@
+"""Records: the small, plain results that every table and figure is drawn from."""
+
+import io
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from tide.atomic import write_atomically
+from tide.errors import TideError
+from tide.names import PHANTOM, slug
+from tide.profiles import PROFILES, REAL, TITLES, Profile
+from tide.revisions import REVISIONS
+
+FORMAT_VERSION = 1
+# Each kind of record, and the steps that it rests on.
+KINDS = {
+    "frames": (),
+    "examples": (),
+    "mining": ("mine",),
+    "architecture": (),
+    "turing": (),
+    "training": ("train",),
+    "reconstructions": ("train",),
+    "beside": ("train", "sample"),
+    "sheet": ("train", "sample", "screen"),
+    "auc": ("train", "sample", "classify"),
+    "pixel-diversity": ("train", "sample"),
+    "feature-diversity": ("train", "sample", "features"),
+}
+# These show frames of the data, or a model's memory of them.
+FRAME_KINDS = ("examples", "reconstructions", "beside")
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    kind: str
+    method: str
+    dataset: str
+    profile: str
+    settings: dict[str, Any]
+    facts: dict[str, Any] = field(default_factory=dict)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    pictures: dict[str, np.ndarray] = field(default_factory=dict)  # rows of tiles, by title
+    frames_digest: str = ""
+    redrawn: bool = False  # read from the committed reference run, not computed here
+
+    def __repr__(self) -> str:
+        return f"Record({self.kind}, {self.method}, {self.dataset}, {self.profile})"
+
+    @property
+    def identity(self) -> tuple[str, str, str, str]:
+        return self.dataset, self.profile, self.kind, self.method
+
+    @property
+    def shows_patients(self) -> bool:
+        return self.kind in FRAME_KINDS and self.dataset != PHANTOM
+
+    @property
+    def is_current(self) -> bool:
+        """Would today's code and profile compute this record?"""
+        known = self.kind in KINDS and self.method in TITLES and self.profile in PROFILES
+        return known and self.settings == settings_for(
+            self.kind, self.method, PROFILES[self.profile]
+        )
+
+    def save(self, folder: Path) -> None:
+        path = folder / slug(self.dataset) / self.profile / f"{self.kind}.{self.method}.json"
+        if self.pictures:
+            sheet = io.BytesIO()
+            tiles = np.concatenate([tile for row in self.pictures.values() for tile in row], axis=1)
+            Image.fromarray(tiles).save(sheet, "PNG")
+            write_atomically(path.with_suffix(".png"), sheet.getvalue())
+        content = {
+            "format_version": FORMAT_VERSION,
+            **dict(zip(("dataset", "profile", "kind", "method"), self.identity, strict=True)),
+            "frames_digest": self.frames_digest,
+            "settings": self.settings,
+            "facts": self.facts,
+            "pictures": {title: len(row) for title, row in self.pictures.items()},
+            "tables": {name: table.round(6).to_dict("list") for name, table in self.tables.items()},
+        }
+        lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in content.items())
+        write_atomically(path, "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def settings_for(kind: str, method: str, profile: Profile) -> dict[str, Any]:
+    settings: dict[str, Any] = {
+        "size": profile.size,
+        "revisions": {s: REVISIONS[s] for s in KINDS[kind]},
+    }
+    if method != REAL:
+        settings["generator"] = profile.generators[method].settings()
+    if kind == "auc":
+        settings["classifier"] = profile.classifier.settings()
+        settings["protocol"] = [profile.folds, profile.repeats, profile.classifier_per_fold]
+    if kind == "feature-diversity":
+        settings["backbone"] = profile.backbone
+    return json.loads(json.dumps(settings))  # as it reads back: lists, not tuples
+
+
+def load_record(path: Path) -> Record:
+    try:
+        content = json.loads(path.read_text(encoding="utf-8"))
+    except ValueError as error:
+        raise TideError(f"{path} is damaged. Delete it and run again.") from error
+    if content.pop("format_version") > FORMAT_VERSION:
+        raise TideError(f"{path} was written by a newer tide. Upgrade to read it.")
+    content["tables"] = {name: pd.DataFrame(table) for name, table in content["tables"].items()}
+    if counts := content["pictures"]:
+        with Image.open(path.with_suffix(".png")) as sheet:
+            tiles = np.stack(np.split(np.asarray(sheet), sheet.width // sheet.height, axis=1))
+        rows = np.split(tiles, np.cumsum(list(counts.values()))[:-1])
+        content["pictures"] = dict(zip(counts, rows, strict=True))
+    return Record(**content)
+
+
+def load_records(folder: Path) -> list[Record]:
+    return [load_record(path) for path in sorted(folder.glob("*/*/*.json"))]
+
+
+def load_reference(figures: Path) -> list[Record]:
+    return [replace(record, redrawn=True) for record in load_records(figures / "records")]
+
+
+def of_kind(records: Iterable[Record], kind: str, method: str | None = None) -> list[Record]:
+    """The records of one kind, by data set and then in the order of the paper's Table I."""
+    chosen = (r for r in records if r.kind == kind and method in (None, r.method))
+    return sorted(chosen, key=lambda r: (r.dataset, r.profile, list(TITLES).index(r.method)))

@@ -1,0 +1,170 @@
+"""Figs. 1 and 2, from the layers that were read off the models."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.text import Text
+
+from tide.records import Record, of_kind
+from tide.report import style
+from tide.report.exhibit import Exhibit, Plot, Table, stamp
+
+NO_DATA = "none, read off the models"
+FILLS = {
+    "block": "#f6c99f",
+    "conv": "#c5dcee",
+    "tconv": "#c5e6d3",
+    "dense": "#e2d5ee",
+    "Fourier": "#eeeeee",
+}
+
+
+def box(axes: Axes, at: tuple[float, float], text: str, fill: str, shape: str = "round") -> Text:
+    outline = {
+        "boxstyle": f"{shape},pad=0.35",
+        "facecolor": fill,
+        "edgecolor": "0.4",
+        "linewidth": 0.7,
+    }
+    return axes.text(*at, text, ha="center", va="center", fontsize=8, bbox=outline)
+
+
+def arrow(axes: Axes, start: Text, end: Text, path: str = "arc3") -> None:
+    ends = {"patchA": start.get_bbox_patch(), "patchB": end.get_bbox_patch()}
+    look = {"arrowstyle": "-|>", "color": "0.3", "linewidth": 0.8, "connectionstyle": path, **ends}
+    axes.annotate("", end.get_position(), start.get_position(), arrowprops=look)
+
+
+def draw_block(axes: Axes, layers: pd.DataFrame) -> None:
+    def convolution(at: tuple[float, float], layer: pd.Series) -> Text:
+        return box(
+            axes,
+            at,
+            f"{layer['kernel']}×{layer['kernel']}\n{layer['outputs']} filters",
+            FILLS["conv"],
+        )
+
+    roles = {role: part for role, part in layers.groupby("role")}
+    entry = box(axes, (0, 1), f"input\n{layers['inputs'].iloc[0]} channels", "white")
+    joined, total = (
+        box(axes, (2.2, 1), "concatenate", "white"),
+        box(axes, (5.2, 1), "+", "white", "circle"),
+    )
+    for height, (_, layer) in zip((2, 1, 0), roles["branches"].iterrows(), strict=True):
+        branch = convolution((1.1, height), layer)
+        arrow(axes, entry, branch)
+        arrow(axes, branch, joined)
+    chain = [
+        joined,
+        convolution((3.3, 1), roles["mix"].iloc[0]),
+        convolution((4.3, 1), roles["fuse"].iloc[0]),
+        total,
+    ]
+    if "project" in roles:
+        chain.append(convolution((6, 1), roles["project"].iloc[0]))
+    for start, end in pairwise([*chain, box(axes, (7, 1), "output", "white")]):
+        arrow(axes, start, end)
+    skip = (
+        convolution((3.3, -0.9), roles["shortcut"].iloc[0])
+        if "shortcut" in roles
+        else box(axes, (3.3, -0.9), "identity", "white")
+    )
+    arrow(axes, entry, skip, "angle,angleA=-90,angleB=180")
+    arrow(axes, skip, total, "angle,angleA=0,angleB=90")
+    axes.set(xlim=(-0.5, 7.4), ylim=(-1.4, 2.5))
+
+
+def draw_network(axes: Axes, layers: pd.DataFrame, longest: int) -> None:
+    for height, part in ((1, "encoder"), (0, "decoder")):
+        axes.text(-0.6, height, part, ha="right", va="center", fontsize=9)
+        boxes = []
+        for place, layer in enumerate(layers[layers["part"] == part].to_dict("records")):
+            shape = (
+                f"{layer['side']}²×{layer['channels']}"
+                if layer["side"]
+                else f"{layer['channels']:,}"
+            )
+            boxes.append(
+                box(axes, (place, height), f"{layer['layer']}\n{shape}", FILLS[layer["layer"]])
+            )
+        for start, end in pairwise(boxes):
+            arrow(axes, start, end)
+    axes.set(xlim=(-1.3, longest - 0.5), ylim=(-0.5, 1.5))
+
+
+def latest(records: Sequence[Record]) -> list[Record]:
+    """The architecture is the same for all data, so one record serves; this run's if there is one."""
+    return sorted(of_kind(records, "architecture"), key=lambda record: record.redrawn)[:1]
+
+
+def block_diagram(records: Sequence[Record]) -> list[Exhibit]:
+    if not (found := latest(records)):
+        return []
+    blocks = list(found[0].tables["blocks"].groupby("network", sort=False))
+    del blocks[1]  # the two published encoders share their block
+    figure, grid = style.panels(len(blocks), 1, 2.5)
+    for (network, layers), axes in zip(blocks, grid[:, 0], strict=True):
+        draw_block(axes, layers)
+        style.title(axes, str(network).split(",")[0])
+        axes.set_axis_off()
+    caption = "The encoder's first block. Activations and normalisation are not drawn."
+    return [
+        Plot(
+            "fig1_block",
+            "Fig. 1: the multiscale residual block",
+            caption,
+            stamp(found, NO_DATA),
+            figure,
+        )
+    ]
+
+
+def network_diagram(records: Sequence[Record]) -> list[Exhibit]:
+    if not (found := latest(records)):
+        return []
+    layers = found[0].tables["layers"]
+    networks = list(layers.groupby("network", sort=False))
+    figure, grid = style.panels(len(networks), 1, 1.7)
+    for (network, part), axes in zip(networks, grid[:, 0], strict=True):
+        draw_network(axes, part, layers.groupby(["network", "part"]).size().max())
+        style.title(axes, str(network))
+        axes.set_axis_off()
+    caption = (
+        "Each box is a layer, with the shape that it gives. The encoder's last 12 numbers are the mean "
+        "and log-variance of the 6 latents, from which the decoder starts."
+    )
+    return [
+        Plot(
+            "fig2_architecture",
+            "Fig. 2: the TIDE architecture",
+            caption,
+            stamp(found, NO_DATA),
+            figure,
+        )
+    ]
+
+
+def parameter_counts(records: Sequence[Record]) -> list[Exhibit]:
+    if not (found := latest(records)):
+        return []
+    data = found[0].tables["sizes"].assign(dataset="none", profile=found[0].profile)
+    shown = pd.DataFrame(
+        {
+            "Network": data["network"],
+            "Encoder": style.number(data["encoder"], ","),
+            "Decoder": style.number(data["decoder"], ","),
+        }
+    )
+    caption = "The paper's text and the authors' release describe different encoders."
+    return [
+        Table(
+            "architecture_parameters",
+            "TIDE's parameters",
+            caption,
+            stamp(found, NO_DATA),
+            data,
+            shown,
+        )
+    ]

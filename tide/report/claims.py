@@ -1,0 +1,210 @@
+"""The paper's claims, each as a quantity and the range in which the paper puts it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from math import inf
+
+import numpy as np
+
+from tide import paper
+from tide.names import KID, KVASIR
+from tide.profiles import ABLATIONS, METHODS, REAL, TIDE, TITLES
+from tide.records import Record
+from tide.report.auc import repeats
+
+AUC_MARGIN = 3.0  # points within which two AUCs count as the same
+DIVERSITY_MARGIN = 0.1
+RIVALS = [method for method in METHODS if method not in (REAL, TIDE)]
+
+
+class Evidence:
+    """One run's replicates, noting which records were asked for. A missing one is a KeyError."""
+
+    def __init__(self, records: Sequence[Record]) -> None:
+        self.records = {(record.kind, record.method): record for record in records}
+        self.used: list[Record] = []
+
+    def take(self, kind: str, method: str) -> Record:
+        self.used.append(self.records[kind, method])
+        return self.used[-1]
+
+    def auc(self, method: str) -> np.ndarray:
+        return repeats(self.take("auc", method))
+
+    def diversity(
+        self, kernel: str, method: str, labels: tuple[str, ...] = ("normal", "abnormal")
+    ) -> np.ndarray:
+        return (
+            self.take(f"{kernel}-diversity", method)
+            .tables["ratios"][list(labels)]
+            .mean(axis=1)
+            .to_numpy()
+        )
+
+
+@dataclass(frozen=True)
+class Claim:
+    where: str
+    text: str
+    papers_value: str
+    measure: Callable[[Evidence], np.ndarray]  # replicates of the quantity
+    bounds: tuple[float, float]
+    form: str = "+.1f"
+
+
+def auc_gap(first: str, second: str, evidence: Evidence) -> np.ndarray:
+    return evidence.auc(first) - evidence.auc(second)
+
+
+def feature_lead(evidence: Evidence) -> np.ndarray:
+    leaders = (evidence.diversity("feature", method) for method in (TIDE, "endovae", "tsgan"))
+    others = (evidence.diversity("feature", method) for method in ("cyclegan", "stylegan2"))
+    return min(leaders, key=np.mean) - max(others, key=np.mean)
+
+
+def pixel_spread(evidence: Evidence) -> np.ndarray:
+    sets = [(method, label) for method in (*RIVALS, TIDE) for label in ("normal", "abnormal")]
+    ratios = [
+        evidence.diversity("pixel", m, (label,))
+        for m, label in sets
+        if (m, label) != ("tsgan", "abnormal")
+    ]
+    return max(ratios, key=np.mean) - min(ratios, key=np.mean)
+
+
+def tsgan_pixel_lead(evidence: Evidence) -> np.ndarray:
+    ratios = {m: evidence.diversity("pixel", m, ("abnormal",)) for m in (*RIVALS, TIDE)}
+    return ratios.pop("tsgan") - max(ratios.values(), key=np.mean)
+
+
+def tide_feature_lead(evidence: Evidence) -> np.ndarray:
+    return evidence.diversity("feature", TIDE, ("normal",)) - evidence.diversity(
+        "feature", "endovae", ("normal",)
+    )
+
+
+DIVERSITY_CLAIMS = [
+    Claim("Fig. 8", text, "an ordering", measure, bounds, "+.2f")
+    for text, measure, bounds in (
+        (
+            "Features: both VAEs and TS-GAN are more diverse than the other GANs (smallest lead)",
+            feature_lead,
+            (0, inf),
+        ),
+        (
+            "Features: TIDE is more diverse than EndoVAE on normal images (lead)",
+            tide_feature_lead,
+            (0, inf),
+        ),
+        (
+            "Pixels: all other sets are about equally diverse (largest gap)",
+            pixel_spread,
+            (-inf, DIVERSITY_MARGIN),
+        ),
+        ("Pixels: TS-GAN's abnormal set is the most diverse (lead)", tsgan_pixel_lead, (0, inf)),
+    )
+]
+
+
+def claims_on(dataset: str) -> list[Claim]:
+    """Table I's values are claims about the paper's two data sets; the rest can be tried on any."""
+    theirs = {method: value for method, (value, _) in paper.AUC.get(dataset, {}).items()}
+
+    def gap(where: str, text: str, other: str, least: float) -> Claim:
+        value = f"{theirs[TIDE] - theirs[other]:+.1f}" if other in theirs else "none"
+        return Claim(
+            where,
+            f"{text} (AUC, TIDE less the other)",
+            value,
+            partial(auc_gap, TIDE, other),
+            (least, inf),
+        )
+
+    def value(method: str, auc: float) -> Claim:
+        text, bounds = (
+            f"AUC after training on {TITLES[method]} images",
+            (auc - AUC_MARGIN, auc + AUC_MARGIN),
+        )
+        return Claim(
+            "Table I", text, f"{auc:.1f}", lambda evidence: evidence.auc(method), bounds, ".1f"
+        )
+
+    parts = dict(zip(ABLATIONS, ("Multiscale branches", "Residual paths"), strict=True))
+    return [
+        gap("Abstract", "TIDE's images can replace real ones", REAL, -AUC_MARGIN),
+        *(gap("Table I", f"TIDE beats {TITLES[rival]}", rival, 0) for rival in RIVALS),
+        *(value(method, auc) for method, auc in theirs.items()),
+        *(gap("Sec. III", f"{part} help", method, 0) for method, part in parts.items()),
+        *DIVERSITY_CLAIMS,
+    ]
+
+
+NEEDS_KID = "KID needs registration; DATA= runs it"
+NEEDS_READERS = "needs clinicians"
+# Where, the data, the claim, the paper's value, and why nothing here can decide it.
+UNTESTABLE = [
+    (
+        "Fig. 4",
+        KID,
+        "TIDE's images look like real ones",
+        "a judgement",
+        f"{NEEDS_READERS}; {NEEDS_KID}",
+    ),
+    (
+        "Fig. 5",
+        KVASIR,
+        "TIDE's images look like real ones",
+        "a judgement",
+        f"{NEEDS_READERS}; the figure is redrawn",
+    ),
+    (
+        "Figs. 6, 7",
+        "",
+        "TIDE's images are the clearest and most realistic",
+        "a judgement",
+        f"{NEEDS_READERS}; the figures are redrawn",
+    ),
+    (
+        "Tables II, III",
+        KID,
+        "Endoscopists cannot tell TIDE's images from real ones",
+        "50.0% right",
+        f"{NEEDS_READERS}; the tables are recomputed from the paper's counts",
+    ),
+    (
+        "Figs. 1, 2",
+        "",
+        "The architecture is new",
+        "a description",
+        "not a measurement; the figures are drawn from the models",
+    ),
+    (
+        "Sec. IV-A",
+        KVASIR,
+        "The mined frames are representative and do not overlap",
+        "955 frames",
+        "overlap is not defined; the table of frames counts consecutive ones",
+    ),
+    (
+        "Sec. IV-B",
+        "",
+        "CycleGAN and StyleGAN2 collapse when started from ImageNet weights",
+        "a remark",
+        "the paper names no weights",
+    ),
+    (
+        "Sec. V",
+        KID,
+        "Synthetic sets score higher on KID than on Kvasir-Capsule",
+        "3 of 5 generators",
+        "compare a KID run's Table I with the reference; " + NEEDS_KID,
+    ),
+    (
+        "Sec. V",
+        "",
+        "Synthetic sets can be shared without concern for privacy",
+        "an argument",
+        "no test here decides it; TIDE's weights give back training frames, and some samples match one",
+    ),
+]

@@ -1,0 +1,104 @@
+"""What is in the data, and what mining does to it."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+from matplotlib.ticker import MaxNLocator
+
+from tide import paper
+from tide.records import Record, of_kind
+from tide.report import style
+from tide.report.exhibit import Exhibit, Plot, Table, stamp
+
+MEASURES = {
+    "videos": "Videos covered",
+    "near_in_time": "Picks with another at most 5 frames on (%)",
+    "look_alike": "Picks with a look-alike among the picks (%)",
+    "worst_gap": "Distance from a frame to its nearest pick, 99th percentile (grey levels)",
+}
+
+
+def frame_counts(records: Sequence[Record]) -> list[Exhibit]:
+    if not (found := of_kind(records, "frames")):
+        return []
+    data = style.stacked(found, "classes").drop(columns="method")
+    data["paper_frames"] = (
+        data["label"].map(paper.FRAME_COUNTS).where(data["dataset"].isin(list(paper.AUC)))
+    )
+    shown = pd.DataFrame(
+        {
+            "Data": data["dataset"],
+            "Class": data["label"],
+            "Frames": data["frames"],
+            "Paper's frames": style.number(data["paper_frames"], ".0f"),
+            "Patients": data["patients"].map(lambda count: count or "unknown"),
+        }
+    )
+    notes = [
+        f"In {record.dataset}, {count} frames have the very next frame of their video in the set too."
+        for record in found
+        if (count := record.facts["followed_by_next"])
+    ]
+    caption = " ".join(["A video counts as a patient.", *notes])
+    return [Table("data_frames", "The frames", caption, stamp(found), data, shown)]
+
+
+def frames_by_patient(records: Sequence[Record]) -> list[Exhibit]:
+    if not (found := [r for r in of_kind(records, "frames") if len(r.tables["patients"])]):
+        return []
+    figure, grid = style.panels(len(found), 2, 2.6, sharey="row")
+    for record, row in zip(found, grid, strict=True):
+        table = record.tables["patients"]
+        for (label, colour), axes in zip(style.CLASS_COLOURS.items(), row, strict=True):
+            part = table[table["label"] == label]
+            axes.bar(part["rank"], part["frames"], color=colour)
+            axes.set(xlabel="Patients, largest first", ylabel="Frames")
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+            style.title(axes, f"{record.dataset}, {label}")
+    caption = (
+        "Where a few patients give most of a class, telling patients apart passes for diagnosis."
+    )
+    return [Plot("data_patients", "Frames from each patient", caption, stamp(found), figure)]
+
+
+def mining_against_random(records: Sequence[Record]) -> list[Exhibit]:
+    if not (found := of_kind(records, "mining")):
+        return []
+    rows = []
+    for record in found:
+        draws = record.tables["draws"].set_index("choice")
+        for measure in draws.columns:
+            mined, random = draws.at["mined", measure], draws.loc["random", measure]
+            rows.append(
+                (
+                    record.dataset,
+                    record.profile,
+                    measure,
+                    mined,
+                    random.mean(),
+                    random.min(),
+                    random.max(),
+                )
+            )
+    data = pd.DataFrame(
+        rows, columns=["dataset", "profile", "measure", "mined", "random", "low", "high"]
+    )
+    shown = pd.DataFrame(
+        {
+            "Data": data["dataset"],
+            "Measure": data["measure"].map(MEASURES),
+            "Mined": style.number(data["mined"], ".1f"),
+            "Random draws: mean (range)": style.with_interval(data, "random", ".1f"),
+        }
+    )
+    caption = " ".join(
+        f"{r.dataset}: {r.facts['picked']:,} picks from {r.facts['pool']:,} frames of all classes"
+        + (f" and {r.facts['videos']} videos." if r.facts["videos"] else ".")
+        for r in found
+    )
+    caption += " Mining sees pixels only, never a video or a frame number."
+    return [
+        Table(
+            "data_mining", "Mined frames against random draws", caption, stamp(found), data, shown
+        )
+    ]

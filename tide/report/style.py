@@ -1,0 +1,65 @@
+"""The look that all figures and tables share."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from tide.profiles import REAL, TITLES
+from tide.records import Record
+
+PALETTE = sns.color_palette("colorblind")
+METHOD_COLOURS = {REAL: (0.15, 0.15, 0.15)} | {
+    method: PALETTE[index]
+    for method, index in zip(list(TITLES)[1:], (1, 2, 4, 9, 3, 5, 7), strict=True)
+}
+CLASS_COLOURS = {"normal": PALETTE[0], "abnormal": PALETTE[3]}
+WIDTH = 10.0
+
+
+def panels(rows: int, columns: int, height: float, **sharing: Any) -> tuple[Figure, np.ndarray]:
+    figure = Figure(figsize=(WIDTH, 0.7 + rows * height), layout="constrained")
+    with sns.axes_style("ticks", {"axes.spines.top": False, "axes.spines.right": False}):
+        return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
+
+
+def title(axes: Axes, text: str) -> None:
+    axes.set_title(text, loc="left", fontsize=10, parse_math=False)
+
+
+def legend_title(record: Record) -> str:
+    return TITLES[record.method] + (" (redrawn)" if record.redrawn else "")
+
+
+def run_title(dataset: str, profile: str, runs: Iterable[tuple[str, str]]) -> str:
+    """The profile is named only where a figure mixes several; the stamp always names it."""
+    return f"{dataset}, {profile}" if len({name for _, name in runs}) > 1 else dataset
+
+
+def stacked(records: Sequence[Record], table: str) -> pd.DataFrame:
+    """One table of each record, under the columns that say whose it is."""
+    parts = [
+        pd.DataFrame(
+            {"dataset": r.dataset, "profile": r.profile, "method": TITLES[r.method]},
+            r.tables[table].index,
+        ).join(r.tables[table])
+        for r in records
+    ]
+    return pd.concat(parts, ignore_index=True)
+
+
+def number(values: pd.Series, form: str) -> pd.Series:
+    return values.map(lambda value: "" if pd.isna(value) else format(value, form))
+
+
+def plus_minus(means: pd.Series, deviations: pd.Series) -> pd.Series:
+    return (number(means, ".1f") + " ± " + number(deviations, ".1f")).where(means.notna(), "")
+
+
+def with_interval(table: pd.DataFrame, column: str, form: str) -> pd.Series:
+    value, low, high = (number(table[name], form) for name in (column, "low", "high"))
+    return value + " (" + low + " to " + high + ")"

@@ -1,0 +1,52 @@
+"""How training went."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from tide.profiles import TIDE
+from tide.records import Record, of_kind
+from tide.report import style
+from tide.report.exhibit import Exhibit, Plot, Table, origin, stamp
+
+
+def training_curves(records: Sequence[Record]) -> list[Exhibit]:
+    if not (found := of_kind(records, "training", TIDE)):
+        return []
+    figure, grid = style.panels(len(found), 2, 2.8)
+    for record, (errors, divergences) in zip(found, grid, strict=True):
+        for label, history in record.tables["history"].groupby("label", sort=False):
+            colour = style.CLASS_COLOURS[str(label)]
+            errors.plot(history["step"], history["reconstruction"], color=colour, label=label)
+            divergences.plot(history["step"], history["kl"], color=colour)
+        errors.set(xlabel="Step", ylabel="Reconstruction loss", yscale="log")
+        divergences.set(xlabel="Step", ylabel="KL divergence (nats)", yscale="log")
+        errors.legend(frameon=False)
+        style.title(errors, f"{record.dataset}, {origin(record)}")
+    caption = "One TIDE for each class. A KL that fell to zero would mean a collapsed posterior."
+    return [Plot("training_curves", "Training TIDE", caption, stamp(found), figure)]
+
+
+def training_summary(records: Sequence[Record], method: str | None = None) -> list[Exhibit]:
+    if not (found := of_kind(records, "training", method)):
+        return []
+    data = style.stacked(found, "summary")
+    data["origin"] = [origin(record) for record in found for _ in record.tables["summary"].index]
+    shown = pd.DataFrame(
+        {
+            "Data": data["dataset"],
+            "Generator": data["method"],
+            "Class": data["label"],
+            "Parameters": style.number(data["parameters"], ","),
+            "Steps": style.number(data["steps"], ","),
+            "Epochs": style.number(data["epochs"], ",.0f"),
+            "Images/s": style.number(data["images_per_second"], ",.0f"),
+            "PSNR (dB)": style.number(data.reindex(columns=["psnr"])["psnr"], ".1f"),
+            "Origin": data["origin"],
+        }
+    )
+    caption = (
+        "PSNR is that of the training frames' reconstructions, from their pooled error; only VAEs have one. "
+        f"A GAN's parameters include its critics. Trained on: {'; '.join(data['hardware'].unique())}."
+    )
+    return [Table("training_summary", "Training cost and fit", caption, stamp(found), data, shown)]

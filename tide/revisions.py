@@ -1,0 +1,24 @@
+"""Revisions of the code behind stored results.
+
+Raise one whenever its output changes: stored results then go unused, and committed records count
+as outdated. `tests/experiments/test_revisions.py` fails until you do.
+"""
+
+REVISIONS = {
+    # Steps
+    "train": 1,
+    "sample": 1,
+    "classify": 1,
+    "features": 1,
+    "screen": 1,
+    "mine": 1,
+    # Networks
+    "tide": 1,
+    "compact-tide": 1,
+    "endovae": 1,
+    "compact-endovae": 1,
+    "tsgan": 1,
+    "cyclegan": 1,
+    "stylegan2": 1,
+    "lbfcn": 1,
+}
