@@ -11,6 +11,7 @@ dependencies:
   - filelock>=3.13
   - huggingface_hub>=0.26
   - ipykernel>=6.29
+  - ipywidgets>=8.1
   - jinja2>=3.1
   - joblib>=1.4
   - jupyterlab>=4.2

@@ -124,9 +124,9 @@ LAPTOP = Profile(
     ),
     classifier=Recipe(
         "lbfcn",
-        Schedule(32, 3e-3, steps=300),
-        1100,
-        {"widths": (16, 32, 48, 64), "stem": 8, "narrowing": 2},
+        Schedule(32, 5e-3, steps=500),
+        920,
+        {"widths": (16, 32, 48, 64), "compact": True},
     ),
     folds=10,
     repeats=3,
@@ -156,7 +156,7 @@ SMOKE = Profile(
             "stylegan2": shortened(LAPTOP.generators["stylegan2"], 40, widths=(16, 16), latent=16),
         }
     ),
-    classifier=shortened(LAPTOP.classifier, 60, widths=(16, 16), stem=4),
+    classifier=shortened(LAPTOP.classifier, 60, widths=(16, 16)),
     folds=3,
     repeats=2,
     classifier_per_fold=False,

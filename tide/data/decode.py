@@ -22,7 +22,7 @@ class UnreadableImageError(Exception):
 
 
 def decode(content: bytes, name: str, size: int, kid_crop: bool = False) -> np.ndarray:
-    """The upright central square of an image, resized with antialiasing to uint8 [size, size, 3]."""
+    """The upright central square, resized with antialiasing to uint8 [size, size, 3]."""
     try:
         with Image.open(io.BytesIO(content), formats=FORMATS) as opened:
             if opened.width * opened.height > MAX_PIXELS:

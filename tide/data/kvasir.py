@@ -83,7 +83,7 @@ def read_listed(source: Path, listed: list[PurePosixPath], size: int) -> Frames 
 
 
 def find_in(source: Path, size: int) -> Frames | None:
-    """The paper's frames, if `source` holds them all and the list is beside them or in the cache."""
+    """The paper's frames, if `source` holds them all and the list is near or in the cache."""
     if not (source.is_dir() or (source.is_file() and files.is_archive(source.name))):
         return None
     listed = list_in(source) or list_in(source.parent) or list_in(cache_folder())

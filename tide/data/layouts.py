@@ -94,6 +94,19 @@ def wrapper_depth(chains: list[list[str]]) -> int:
     return depth
 
 
+def abnormal_by_default(classes: list[str], layout: str) -> set[str]:
+    """Only where it is plain: a misspelt `normal`, or `bubbles`, must not pass for a lesion."""
+    others = {label.casefold() for label in classes if not is_normal(label)}
+    if layout in (KVASIR, KID, CAPSULE_VISION) and others & INFLAMMATORY:
+        return others & INFLAMMATORY
+    if len(others) < len(classes) and (len(others) <= 1 or others <= FINDINGS):
+        return others
+    raise DataError(
+        f"It is not plain which of the classes {classes} are abnormal. "
+        "Say which: --abnormal NAME,NAME (ABNORMAL= with make)."
+    )
+
+
 def normal_and_abnormal(frames: Frames, abnormal: Sequence[str] = ()) -> Frames:
     """Relabel frames as normal or abnormal, leaving out the classes that are neither."""
     classes = list(frames.class_counts)
@@ -101,14 +114,7 @@ def normal_and_abnormal(frames: Frames, abnormal: Sequence[str] = ()) -> Frames:
     if unknown := named - {label.casefold() for label in classes}:
         raise DataError(f"No class is called {sorted(unknown)}. The classes are {classes}.")
     normal = {label for label in classes if is_normal(label) and label.casefold() not in named}
-    if not named and not normal:
-        raise DataError(
-            f"None of the classes {classes} is called normal. "
-            "Say which are abnormal: --abnormal NAME,NAME (ABNORMAL= with make)."
-        )
-    if not named:
-        others = {label.casefold() for label in classes if label not in normal}
-        named = others & INFLAMMATORY if frames.layout in (KVASIR, KID, CAPSULE_VISION) else others
+    named = named or abnormal_by_default(classes, frames.layout)
     positive = np.isin([label.casefold() for label in frames.labels], list(named))
     negative = np.isin(frames.labels, list(normal)) if normal else ~positive
     if frames.layout == KID:

@@ -34,16 +34,16 @@ def mine(thumbnails: np.ndarray, count: int) -> np.ndarray:
     candidates = farthest_points(
         points, min(CANDIDATES_A_PICK * count, len(points)), at_least=count
     )
-    picks = [
-        block[representatives(points[block], quota)]
-        for block, quota in blocks(points, candidates, count)
-        if quota
-    ]
+    picks = []
+    for block in blocks(points, candidates):
+        # The first candidates are spread evenly over the scenes, so they set each block's share.
+        if quota := int(np.isin(block, candidates[:count]).sum()):
+            picks.append(block[representatives(points[block], quota)])
     return np.sort(np.concatenate(picks))
 
 
 def farthest_points(points: np.ndarray, count: int, at_least: int) -> np.ndarray:
-    """Each next point is the farthest from those before; past `at_least`, exact repeats end the list."""
+    """Each next point is the farthest from those before; past `at_least`, repeats end the list."""
     lengths = np.square(points).sum(1)
     chosen, gaps = (
         [int(np.square(points - points.mean(0)).sum(1).argmin())],
@@ -60,16 +60,14 @@ def farthest_points(points: np.ndarray, count: int, at_least: int) -> np.ndarray
     return np.array(chosen)
 
 
-def blocks(points: np.ndarray, members: np.ndarray, quota: int) -> Iterator[tuple[np.ndarray, int]]:
-    """Halve along the widest coordinate until the parts are small, sharing the quota by size."""
+def blocks(points: np.ndarray, members: np.ndarray) -> Iterator[np.ndarray]:
+    """Halve along the widest coordinate until the parts are small."""
     if len(members) <= BLOCK:
-        yield members, quota
+        yield members
         return
     widest = points[members].var(0).argmax()
-    low, high = np.array_split(members[np.argsort(points[members, widest], kind="stable")], 2)
-    share = round(quota * len(low) / len(members))
-    yield from blocks(points, low, share)
-    yield from blocks(points, high, quota - share)
+    for half in np.array_split(members[np.argsort(points[members, widest], kind="stable")], 2):
+        yield from blocks(points, half)
 
 
 def fuzzy_memberships(points: np.ndarray, clusters: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The one reader: class folders, archives or a table in, `Frames` out."""
 
 import os
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -117,7 +118,7 @@ def read_listed(table: Path, size: int, skipped: list[Skipped]) -> list[Entry]:
             missing = "label" if row.path else "path"
             skipped.append(Skipped(row.path or table.name, f"line {row.line} has no {missing}"))
     for path, listed in rows.items():
-        if len({row.patient.casefold() for row in listed}) > 1:
+        if len({gist(row.patient) for row in listed}) > 1:
             lines = " and ".join(str(row.line) for row in listed)
             raise DataError(f"{table.name}, lines {lines}: {path} is given different patients.")
     found = (files.on_disk(table.parent / path, str(path)) for path in rows)
@@ -128,13 +129,18 @@ def read_listed(table: Path, size: int, skipped: list[Skipped]) -> list[Entry]:
     ]
 
 
+def gist(text: str) -> str:
+    """A name without the differences that typing and file systems bring."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".").split())
+
+
 def one_spelling(entries: list[Entry]) -> list[Entry]:
     """`Ulcer` and `ulcer` are one class, and `P1` and `p1` one patient: the commoner spelling."""
 
     def speller(values: list[str]) -> dict[str, str]:
         counts = Counter(values)
-        best = {v.casefold(): v for v in sorted(counts, key=lambda v: (counts[v], v))}
-        return {value: best[value.casefold()] for value in counts}
+        best = {gist(v): v for v in sorted(counts, key=lambda v: (counts[v], v))}
+        return {value: best[gist(value)] for value in counts}
 
     labels, patients = speller([e.label for e in entries]), speller([e.patient for e in entries])
     return [e._replace(label=labels[e.label], patient=patients[e.patient]) for e in entries]

@@ -37,7 +37,7 @@ def read_table(table: Path) -> list[Row]:
     found = [rows for name, grid in grids if (rows := rows_of(grid, name))]
     if not found:
         raise DataError(
-            f"{table.name} has no header with a path column and a label column, or no row under it. "
+            f"{table.name} has no header with path and label columns, or no row under it. "
             "Expected the columns path, label and, if known, patient."
         )
     if is_workbook and len(found) > 1:
@@ -101,6 +101,8 @@ def rows_of(grid: Grid, where: str) -> list[Row]:
         cells = [cell.strip() for cell in cells]
         if columns is None:
             columns, header = find_columns(cells, where), cells
+        elif any("\n" in cells[i] for i in columns.values() if i < len(cells)):
+            raise DataError(f"{where}, line {line} runs on to the next line. Is a quote unclosed?")
         elif any(cells[len(header) :]):
             raise DataError(
                 f"{where}, line {line} has more cells than the header. "

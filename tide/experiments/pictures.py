@@ -43,7 +43,8 @@ def record_reconstructions(run: Run) -> Record:
 
 
 def record_real_beside_synthetic(run: Run) -> Record:
-    drawn, rows = synthetic_set(run, TIDE), {}
+    drawn = synthetic_set(run, TIDE)
+    rows: dict[str, np.ndarray] = {}
     for label in CLASSES:
         rows |= {f"Real {label}": examples(run, label), f"TIDE {label}": drawn[label][:ROW]}
     return run.record("beside", TIDE, pictures=rows)

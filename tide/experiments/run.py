@@ -97,7 +97,7 @@ def load_dataset(
         return datasets.named_frames(Path(data).expanduser().resolve(), profile.size, abnormal)
     if abnormal:
         raise TideError("Abnormal classes can be named only together with the data that has them.")
-    if profile is SMOKE:
+    if profile.name == SMOKE.name:
         return datasets.labelled(PHANTOM, phantom(size=profile.size), (), None)
     return datasets.paper_frames(profile.size, download)
 
@@ -136,7 +136,7 @@ def open_run(
         raise DataError(
             f"{chosen.folds} folds need {chosen.folds} frames of each class, got {counts}."
         )
-    if chosen is SMOKE and dataset.name == PHANTOM:
+    if dataset.name == PHANTOM:
         optional = OPTIONAL  # nothing of the phantom is redrawn
     return Run(
         chosen, dataset, output_folder(out, chosen.name, dataset.name), optional, download, notices

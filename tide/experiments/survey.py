@@ -23,7 +23,7 @@ RANDOM_DRAWS = 20
 
 
 def followed_within(frames: Frames, gap: int) -> int | None:
-    """How many frames have a later one of their video at most `gap` on; None if names do not say."""
+    """How many frames have a later one of their video within `gap`; None if names do not say."""
     numbers = [frame_number(name) for name in frames.names]
     places = {
         (video, n)

@@ -74,7 +74,7 @@ class CopyIndex:
         return np.stack(rows)
 
     def threshold(self, groups: np.ndarray) -> float:
-        """What blurred frames score by chance against the frames of other groups, such as patients."""
+        """What blurred frames score by chance against other groups, such as other patients."""
         probes = slice(None, None, -(-len(self.frames) // CALIBRATION_FRAMES))
         scores = self.similarities(blur(self.frames[probes].astype(np.float32), CALIBRATION_BLUR))
         chance = np.where(groups[probes, None] != groups, scores, 0).max(1)

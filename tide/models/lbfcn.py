@@ -1,6 +1,7 @@
 """LB-FCN light, the classifier that judges every training set in Table I."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -9,6 +10,10 @@ from torch import Tensor, nn
 
 from tide.models.base import Batch, Trainable, Update, float_batches
 from tide.models.blocks import SCALES, conv
+from tide.models.patches import PATCH, Whitening, evenly_spaced
+
+MOST_SHARPNESS = 2.0  # 0 is a blurred view and 1 the view as it is
+MOST_NOISE = 0.5
 
 
 def normed(layer: nn.Conv2d) -> nn.Sequential:
@@ -37,22 +42,47 @@ class Stage(nn.Module):
         return self.halve(self.mix(scales) + self.look_behind(x))
 
 
-class LbFcnLight(Trainable):
-    """`stem` is the side of the patches that the first stage sees as pixels."""
+class CoarseView(nn.Module):
+    """The compact classifier's input: quarter size, whitened colours, random sharpness.
 
+    Each class has its own generator, and the smaller class's comes out sharper. A classifier that
+    can see sharpness learns that, and then takes every real frame for the smaller class.
+    """
+
+    mean: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(3, 1, 1))
+        self.colours = Whitening(1, 3)
+
+    def fit(self, images: np.ndarray) -> None:
+        rim = images.shape[1] // 6
+        tissue = evenly_spaced(images[:, rim:-rim, rim:-rim])
+        self.mean.copy_(tissue.mean((0, 2, 3)).view(3, 1, 1))
+        self.colours.fit(tissue - self.mean)
+
+    def forward(self, images: Tensor) -> Tensor:
+        view = self.colours(F.avg_pool2d(images, PATCH) - self.mean)
+        if not self.training:
+            return view
+        sharpness, noise = torch.rand(2, len(view), 1, 1, 1, device=view.device)
+        blurred = F.avg_pool2d(view, 3, 1, 1, count_include_pad=False)
+        detail = MOST_SHARPNESS * sharpness * (view - blurred)
+        return blurred + detail + MOST_NOISE * noise * torch.randn_like(view)
+
+
+class LbFcnLight(Trainable):
     abnormal_weight: Tensor
 
-    def __init__(
-        self, widths: tuple[int, ...] = (32, 48, 64, 96), stem: int = 1, narrowing: int = 1
-    ) -> None:
+    def __init__(self, widths: tuple[int, ...] = (32, 48, 64, 96), compact: bool = False) -> None:
         super().__init__()
         self.register_buffer("abnormal_weight", torch.ones(()))
+        shrink = 2 if compact else 1  # both the stem's stride and the branches' width
+        self.view = CoarseView() if compact else nn.Identity()
         self.layers = nn.Sequential(
-            normed(nn.Conv2d(3, widths[0], stem, stem, bias=False)),
-            *(
-                Stage(i, w, w // narrowing)
-                for i, w in zip((widths[0], *widths), widths, strict=False)
-            ),
+            normed(nn.Conv2d(3, widths[0], shrink, shrink, bias=False)),
+            *(Stage(i, o, o // shrink) for i, o in pairwise((widths[0], *widths))),
             nn.AdaptiveAvgPool2d(1),
             conv(widths[-1], 1, 1),
             nn.Flatten(0),
@@ -60,12 +90,17 @@ class LbFcnLight(Trainable):
 
     def prepare(self, images: np.ndarray, labels: np.ndarray) -> None:
         self.abnormal_weight.fill_(float((labels == 0).sum() / (labels == 1).sum()))
+        if isinstance(self.view, CoarseView):
+            self.view.fit(images)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.layers(self.view(images))
 
     def updates(self, batch: Batch) -> Iterator[Update]:
         # A capsule has no up or down, so each batch is flipped and turned at random.
         turns, flip = divmod(int(torch.randint(8, ())), 2)
         images = (batch.images.flip(3) if flip else batch.images).rot90(turns, (2, 3))
-        logits = self.layers(images.contiguous(memory_format=torch.channels_last) - 0.5).float()
+        logits = self(images.contiguous(memory_format=torch.channels_last)).float()
         loss = F.binary_cross_entropy_with_logits(
             logits, batch.labels.float(), pos_weight=self.abnormal_weight
         )
@@ -75,4 +110,4 @@ class LbFcnLight(Trainable):
     def score(self, images: np.ndarray) -> np.ndarray:
         """Each frame's log-odds of being abnormal."""
         batches = float_batches(images, self.device)
-        return torch.cat([self.layers(x - 0.5) for x in batches]).cpu().numpy()
+        return torch.cat([self(x) for x in batches]).cpu().numpy()

@@ -14,7 +14,7 @@ FIRST_LOG_VARIANCE = -6.0  # a narrow posterior at first, so that the decoder le
 
 
 class FourierFeatures(nn.Module):
-    """Fixed sines and cosines of the latents; dense layers alone are slow to tell near codes apart."""
+    """Fixed sines and cosines of the latents; dense layers alone are slow to tell codes apart."""
 
     frequencies: Tensor
 

@@ -1,4 +1,4 @@
-"""Front ends: fixed linear codes at a quarter of the frame's side, so no convolution runs at full size."""
+"""Front ends: fixed linear codes at a quarter of the frame's side, where convolutions are cheap."""
 
 import numpy as np
 import torch

@@ -1,4 +1,4 @@
-"""StyleGAN2's training: the logistic loss, style mixing, lazy R1 and path length, averaged weights."""
+"""StyleGAN2's training: logistic loss, style mixing, lazy R1 and path length, averaged weights."""
 
 import copy
 from collections.abc import Iterator
@@ -58,7 +58,7 @@ class StyleGan2(Gan):
         return self.code.invert(self.code.emphasise(self.averaged(styles, noise[:, self.latent :])))
 
     def draw(self, count: int) -> tuple[Tensor, Tensor]:
-        """Fakes, and their styles: with probability `mixing`, two latents' crossed at some stage."""
+        """Fakes, and their styles: with probability `mixing`, two are crossed at some stage."""
         noise = torch.randn(count, self.noise_size, device=self.device)
         styles = self.generator.styles(noise[:, : self.latent])
         if torch.rand(()) < self.mixing:

@@ -119,7 +119,8 @@ class Trainer:
     def run_step(self, step: int) -> dict[str, Tensor]:
         torch.manual_seed(int(np.random.SeedSequence([self.seed, step]).generate_state(1)[0]))
         batch = self.batch(step)
-        updates, log = self.model.updates(batch), {}
+        updates = self.model.updates(batch)
+        log: dict[str, Tensor] = {}
         while True:
             with torch.autocast("cuda", torch.bfloat16, enabled=self.bf16):
                 update = next(updates, None)
@@ -143,8 +144,8 @@ class Trainer:
         for name, mean in means.items():
             if not math.isfinite(mean):
                 raise TrainingError(
-                    f"Training diverged: {name} became {mean} between steps {self.step} and {last}. "
-                    f"Try a learning rate under {self.schedule.learning_rate}."
+                    f"Training diverged: {name} became {mean} between steps {self.step} and "
+                    f"{last}. Try a learning rate under {self.schedule.learning_rate}."
                 )
         self.history.append({"step": last, "seconds": time.perf_counter() - started, **means})
 

@@ -59,8 +59,8 @@ class Vae(Generator):
     def check(self, log: dict[str, float]) -> None:
         if log["kl"] < COLLAPSED_KL:
             raise TrainingError(
-                f"The posterior collapsed: the KL is {log['kl']:.3f} nats, under {COLLAPSED_KL}, so "
-                "the decoder ignores its latents and every sample is the same picture. "
+                f"The posterior collapsed: the KL is {log['kl']:.3f} nats, under {COLLAPSED_KL}, "
+                "so the decoder ignores its latents and every sample is the same picture. "
                 "The frames may be too few or too alike."
             )
 

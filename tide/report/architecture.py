@@ -46,7 +46,7 @@ def draw_block(axes: Axes, layers: pd.DataFrame) -> None:
             FILLS["conv"],
         )
 
-    roles = {role: part for role, part in layers.groupby("role")}
+    roles = dict(iter(layers.groupby("role")))
     entry = box(axes, (0, 1), f"input\n{layers['inputs'].iloc[0]} channels", "white")
     joined, total = (
         box(axes, (2.2, 1), "concatenate", "white"),
@@ -95,7 +95,7 @@ def draw_network(axes: Axes, layers: pd.DataFrame, longest: int) -> None:
 
 
 def latest(records: Sequence[Record]) -> list[Record]:
-    """The architecture is the same for all data, so one record serves; this run's if there is one."""
+    """The architecture is the same for all data, so one record serves: this run's, if any."""
     return sorted(of_kind(records, "architecture"), key=lambda record: record.redrawn)[:1]
 
 
@@ -132,8 +132,8 @@ def network_diagram(records: Sequence[Record]) -> list[Exhibit]:
         style.title(axes, str(network))
         axes.set_axis_off()
     caption = (
-        "Each box is a layer, with the shape that it gives. The encoder's last 12 numbers are the mean "
-        "and log-variance of the 6 latents, from which the decoder starts."
+        "Each box is a layer, with the shape that it gives. The encoder's last 12 numbers are the "
+        "mean and log-variance of the 6 latents, from which the decoder starts."
     )
     return [
         Plot(

@@ -81,9 +81,9 @@ def table_one(records: Sequence[Record]) -> list[Exhibit]:
         }
     )
     caption = (
-        f"LB-FCN light, tested on real frames: mean ± standard deviation across repeats. {protocol(found)} "
-        "As in the paper, the generators saw the test frames and the folds share videos, so these "
-        "figures do not predict accuracy on new patients."
+        "LB-FCN light, tested on real frames: mean ± standard deviation across repeats. "
+        f"{protocol(found)} As in the paper, the generators saw the test frames and the folds "
+        "share videos, so these figures do not predict accuracy on new patients."
     )
     return [
         Table(
@@ -177,7 +177,8 @@ def ablation(records: Sequence[Record]) -> list[Exhibit]:
         }
     )
     caption = (
-        "The paper has no such ablation. Single scale makes all three branches 3×3. Budget and protocol "
-        "are Table I's; changes are paired by repeat. PSNR is the mean of the two classes."
+        "The paper has no such ablation. Single scale makes all three branches 3×3. Budget and "
+        "protocol are Table I's; changes are paired by repeat. PSNR is the mean of the two "
+        "classes."
     )
     return [Table("table1_ablation", "TIDE without its parts", caption, stamp(found), data, shown)]

@@ -205,6 +205,6 @@ UNTESTABLE = [
         "",
         "Synthetic sets can be shared without concern for privacy",
         "an argument",
-        "no test here decides it; TIDE's weights give back training frames, and some samples match one",
+        "no test here decides it; see the reconstructions, and the screen of Figs. 6 and 7",
     ),
 ]

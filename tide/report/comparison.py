@@ -57,8 +57,8 @@ def against_reference(computed: Sequence[Record], reference: Sequence[Record]) -
         }
     )
     caption = (
-        "The committed run read 224 px copies of the frames. Another copy, processor or thread count "
-        "changes the rounding, and training magnifies that as a new seed would."
+        "The committed run read 224 px copies of the frames. Another copy, processor or thread "
+        "count changes the rounding, and training magnifies that as a new seed would."
     )
     return [
         Table("comparison", "This run beside the committed one", caption, stamp(found), data, shown)

@@ -35,7 +35,7 @@ def frame_counts(records: Sequence[Record]) -> list[Exhibit]:
         }
     )
     notes = [
-        f"In {record.dataset}, {count} frames have the very next frame of their video in the set too."
+        f"In {record.dataset}, {count} frames have their video's very next frame in the set too."
         for record in found
         if (count := record.facts["followed_by_next"])
     ]

@@ -73,8 +73,8 @@ def diversity_bars(records: Sequence[Record]) -> list[Exhibit]:
         *grid[0, 0].get_legend_handles_labels(), loc="upper right", ncols=2, frameon=False
     )
     caption = (
-        "A synthetic set's Vendi score over the real set's, at equal sample counts, with 95% jackknife "
-        "intervals. The paper's text gives orderings but no values."
+        "A synthetic set's Vendi score over the real set's, at equal sample counts, with 95% "
+        "jackknife intervals. The paper's text gives orderings but no values."
     )
     return [Plot("fig8_diversity", "Fig. 8: relative diversity", caption, stamp(found), figure)]
 
@@ -97,7 +97,7 @@ def diversity_table(records: Sequence[Record]) -> list[Exhibit]:
         columns=dict(zip(whose, ("Data", "Profile", "Generator", "Origin"), strict=True))
     )
     counts = " or ".join(map(str, data["samples"].unique()))
-    caption = f"With 95% jackknife intervals, from {counts} images of every set. The CSV has the Vendi scores."
+    caption = f"With 95% jackknife intervals, from {counts} images a set. The CSV has the scores."
     return [
         Table("fig8_values", "Relative diversity, as numbers", caption, stamp(found), data, shown)
     ]

@@ -56,7 +56,7 @@ def escape_markdown(text: str) -> str:
 
 
 def escape_latex(text: str) -> str:
-    return text.translate(str.maketrans(LATEX))
+    return "".join(LATEX.get(character, character) for character in text)
 
 
 @dataclass(frozen=True)

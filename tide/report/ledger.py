@@ -15,10 +15,10 @@ from tide.report.exhibit import Exhibit, Table, by_run, origin, stamp
 
 INCONCLUSIVE, CANNOT_TEST = "inconclusive", "cannot be tested here"
 RULE = (
-    "A claim is supported if our whole 95% interval lies in the range that it needs, contradicted if "
-    "wholly outside, and otherwise inconclusive. Only networks of the published size earn 'holds' or "
-    "'does not hold'. Intervals cover sampling and classifier seeds, not retraining a generator or new "
-    "patients. The phantom and the smoke profile give no verdict."
+    "A claim is supported if our whole 95% interval lies in the range that it needs, contradicted "
+    "if wholly outside, and otherwise inconclusive. Only networks of the published size earn "
+    "'holds' or 'does not hold'. Intervals cover sampling and classifier seeds, not retraining a "
+    "generator or new patients. The phantom and the smoke profile give no verdict."
 )
 
 
@@ -114,7 +114,6 @@ def ledger_rows(records: Sequence[Record]) -> pd.DataFrame:
                 "The results hold at the published size",
                 "5,000 epochs",
                 ours=reason,
-                verdict=INCONCLUSIVE,
             )
         )
     return pd.DataFrame(rows)

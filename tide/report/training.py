@@ -46,7 +46,8 @@ def training_summary(records: Sequence[Record], method: str | None = None) -> li
         }
     )
     caption = (
-        "PSNR is that of the training frames' reconstructions, from their pooled error; only VAEs have one. "
-        f"A GAN's parameters include its critics. Trained on: {'; '.join(data['hardware'].unique())}."
+        "PSNR is that of the training frames' reconstructions, from their pooled error; only VAEs "
+        "have one. A GAN's parameters include its critics. Trained on: "
+        f"{'; '.join(data['hardware'].unique())}."
     )
     return [Table("training_summary", "Training cost and fit", caption, stamp(found), data, shown)]

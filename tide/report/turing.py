@@ -65,8 +65,9 @@ def detection_table(records: Sequence[Record]) -> list[Exhibit]:
         }
     )
     caption = (
-        "A d-prime of 0 is no discrimination; a negative bias leans towards answering 'real'. The p-value "
-        "is Fisher's exact test. Failing to reject chance does not prove that the images are realistic."
+        "A d-prime of 0 is no discrimination; a negative bias leans towards answering 'real'. The "
+        "p-value is Fisher's exact test. Failing to reject chance does not prove that the images "
+        "are realistic."
     )
     return [
         Table(

@@ -33,7 +33,7 @@ def find_notebooks(names: Sequence[str] = ()) -> list[Path]:
 def execute(
     notebook: Path, folder: Path, parameters: dict[str, Any], provenance: dict[str, Any]
 ) -> None:
-    """Write the executed copy to `folder`; if it fails, under another name, so that none mistakes it."""
+    """Write the executed copy to `folder`; one that fails is left under another name."""
     if unknown := set(parameters) - set(papermill.inspect_notebook(notebook)):
         raise TideError(f"{notebook.name} has no parameter {', '.join(sorted(unknown))}.")
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # this environment's kernel, not the user's own
@@ -49,7 +49,7 @@ def execute(
             progress_bar=False,
             request_save_on_cell_execute=False,
             stderr_file=sys.stderr,  # the steps' progress bars
-            extra_arguments=["--IPKernelApp.log_level=ERROR"],
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
         )
     except papermill.PapermillExecutionError as error:
         raise TideError(
@@ -64,7 +64,7 @@ def execute(
 
 
 def copy_for_lab() -> Path:
-    """Ignored copies to work in, so that no real frame is saved into a tracked file. Edits are kept."""
+    """Ignored copies, so that no real frame is saved into a tracked file. Edits are kept."""
     folder = paths.claim_output(paths.output_root() / "lab")
     for notebook in find_notebooks():
         if not (folder / notebook.name).exists():

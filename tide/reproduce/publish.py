@@ -1,4 +1,4 @@
-"""What gets committed: records of public data, the figures drawn from them, and cleaned notebooks."""
+"""What gets committed: records of public data, their figures, and cleaned notebooks."""
 
 import hashlib
 import json
@@ -18,7 +18,10 @@ from tide.records import FRAME_KINDS, KINDS, Record, load_records, load_referenc
 from tide.report.exhibit import SHAREABLE
 from tide.report.page import draw_all, write_exhibits
 
-WITHHELD = "*This figure shows real frames, so it appears only when you run the notebook. `figures/phantom/` has it on the phantom.*"
+WITHHELD = (
+    "*This figure shows real frames, so it appears only when you run the notebook. "
+    "`figures/phantom/` has it on the phantom.*"
+)
 
 
 def provenance(dataset: str, profile: Profile) -> dict[str, str]:
@@ -99,7 +102,7 @@ def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
 
 
 def shareable(output: NotebookNode, count: int) -> NotebookNode:
-    """Anything but text is withheld unless it was marked as safe, so a stray plot cannot leak a frame."""
+    """Anything but text is withheld unless marked as safe, so a stray plot cannot leak a frame."""
     if set(output.get("data", ())) - {"text/plain", "text/markdown"} and not output.metadata.get(
         SHAREABLE
     ):

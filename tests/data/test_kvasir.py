@@ -1,0 +1,126 @@
+"""The download, against a loopback server with archives of the real ones' shape."""
+
+import hashlib
+import http.server
+import shutil
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+from tide.data import kvasir
+from tide.data.datasets import named_frames
+from tide.errors import DataError, UnavailableError
+
+LISTED = [
+    f"Normal clean mucosa/{'a' * 16}_1.jpg",
+    f"Erosion/{'b' * 16}_2.jpg",
+    f"Ulcer/{'b' * 16}_3.jpg",
+]
+
+
+@pytest.fixture
+def server(tmp_path, frames, save, monkeypatch):
+    source, packed = tmp_path / "source", tmp_path / "packed"
+    for name, image in zip([*LISTED, f"Ulcer/{'c' * 16}_9.jpg"], frames.images, strict=False):
+        save(source / name, image)
+    shutil.copytree(
+        source / "Erosion", source / "Pylorus"
+    )  # as in the real set: one frame, two classes
+    for folder in source.iterdir():
+        shutil.make_archive(
+            packed / "labelled_images" / folder.name.lower().replace(" ", "_"),
+            "gztar",
+            source,
+            folder.name,
+        )
+    shutil.make_archive(tmp_path / "all", "zip", packed)
+    listing = ("% A TITLE\n\n" + "".join(f'"{name}"\n' for name in LISTED)).encode()
+    archive = (tmp_path / "all.zip").read_bytes()
+    state = SimpleNamespace(
+        files={"/list": listing, "/first": archive, "/second": archive}, asked=[], cut=set()
+    )
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            state.asked.append(self.path)
+            if self.path not in state.files:
+                return self.send_error(404)
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(state.files[self.path])))
+            self.end_headers()
+            self.wfile.write(state.files[self.path][: 100 if self.path in state.cut else None])
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as listener:
+        threading.Thread(target=listener.serve_forever, args=(0.01,), daemon=True).start()
+        address = f"http://127.0.0.1:{listener.server_port}"
+        sources = (
+            (f"{address}/first", hashlib.sha256(archive).hexdigest()),
+            (f"{address}/second", None),
+        )
+        monkeypatch.setattr(kvasir, "ARCHIVES", sources)
+        monkeypatch.setattr(kvasir, "LIST_URL", f"{address}/list")
+        monkeypatch.setattr(kvasir, "LIST_SHA256", hashlib.sha256(listing).hexdigest())
+        monkeypatch.setattr(
+            kvasir, "LIST_FINGERPRINT", kvasir.fingerprint(kvasir.parse_list(listing))
+        )
+        yield state
+        listener.shutdown()
+
+
+def test_it_downloads_once_and_the_list_decides_the_labels(server):
+    first, again = kvasir.load(48, download=True), kvasir.load(48, download=True)
+    assert first.class_counts == {"Erosion": 1, "Normal clean mucosa": 1, "Ulcer": 1}
+    assert (first.patient_count, first.digest) == (2, again.digest)
+    assert server.asked == ["/list", "/first"]
+
+
+def test_nothing_is_downloaded_unasked(server):
+    with pytest.raises(UnavailableError, match="To supply it"):
+        kvasir.load(48)
+    assert server.asked == []
+
+
+@pytest.mark.parametrize("fault", ["absent", "cut short"])
+def test_the_second_source_stands_in(server, fault):
+    server.files.pop("/first") if fault == "absent" else server.cut.add("/first")
+    assert len(kvasir.load(48, download=True)) == len(LISTED)
+    assert server.asked[-1] == "/second"
+
+
+@pytest.mark.parametrize("path", ["/first", "/list"])
+def test_a_bad_checksum_is_an_error_and_nothing_is_kept(server, path):
+    server.files[path] += b"!"
+    with pytest.raises(DataError, match="bad checksum"):
+        kvasir.load(48, download=True)
+    assert not list(kvasir.cache_folder().rglob("*.[jz][pi][gp]"))
+
+
+def test_an_unchecked_source_must_hold_every_listed_frame(server, tmp_path):
+    del server.files["/first"]
+    (tmp_path / "packed" / "labelled_images" / "erosion.tar.gz").unlink()
+    shutil.make_archive(tmp_path / "all", "zip", tmp_path / "packed")
+    server.files["/second"] = (tmp_path / "all.zip").read_bytes()
+    with pytest.raises(DataError, match="lacks frames"):
+        kvasir.load(48, download=True)
+
+
+def test_no_source_at_all(server):
+    del server.files["/first"], server.files["/second"]
+    with pytest.raises(UnavailableError, match="no source can be reached"):
+        kvasir.load(48, download=True)
+
+
+def test_files_put_in_the_cache_by_hand(server):
+    kvasir.cache_folder().mkdir(parents=True)
+    (kvasir.cache_folder() / "any name.zip").write_bytes(server.files["/first"])
+    (kvasir.cache_folder() / kvasir.LIST_NAME).write_bytes(server.files["/list"])
+    assert (len(kvasir.load(48)), server.asked) == (len(LISTED), [])
+
+
+def test_the_reference_set_is_known_by_its_names_not_its_bytes(server, tmp_path, frames, save):
+    for name, image in zip(LISTED, frames.images[::-1], strict=False):
+        save(tmp_path / "copy" / name, image)
+    assert named_frames(tmp_path / "copy", 48).name == "Kvasir-Capsule"
+    (tmp_path / "copy" / LISTED[2]).unlink()
+    assert named_frames(tmp_path / "copy", 48).name == "Own data: copy"

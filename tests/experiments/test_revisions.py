@@ -1,0 +1,88 @@
+"""Pins each step's tiny seeded output to its revision.
+
+If one fails because the code changed on purpose, raise that revision in `tide/revisions.py` and put
+the new revision and output in `pins.json`. Never change an output without its revision.
+"""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+
+from tide.data.phantom import phantom
+from tide.experiments import classification, diversity, generation, pictures, survey
+from tide.experiments.store import Result, Slot
+from tide.profiles import PAPER, SMOKE, TIDE, shortened
+from tide.revisions import REVISIONS
+from tide.schedule import Schedule
+
+PINS = json.loads(Path(__file__).with_name("pins.json").read_text())
+NO_CHECKPOINT = Slot(Path("absent"))
+FRAMES = phantom(videos=6, length=4)
+RECIPES = {recipe.network: recipe for recipe in [*PAPER.generators.values()][:2]} | {
+    recipe.network: recipe for recipe in [*SMOKE.generators.values()][:5]
+}
+
+
+def moments(array):
+    return [float(np.mean(array)), float(np.std(array))]
+
+
+@mock.patch("tide.models.vae.COLLAPSED_KL", -1)  # four steps cannot fill the latents
+def fitted(network):
+    published = network in ("tide", "endovae")
+    recipe = replace(RECIPES[network], schedule=Schedule(4, 1e-3, steps=4, window=2))
+    images = FRAMES.images[:4, ::6, ::6] if published else FRAMES.images
+    return recipe, images, generation.fit_generator(recipe, images, 0, NO_CHECKPOINT)
+
+
+def network_output(network):
+    recipe, images, trained = fitted(network)
+    model = generation.restore(recipe, replace(FRAMES, images=images), trained)
+    return [row["loss"] for row in trained.facts["history"]] + moments(model.sample(4, 0))
+
+
+def sample_output():
+    recipe, _, trained = fitted(SMOKE.generators[TIDE].network)
+    drawn = generation.draw_set(recipe, FRAMES, 1, NO_CHECKPOINT, trained, trained).arrays
+    return [value for images in drawn.values() for value in moments(images.std(axis=0))]
+
+
+def classify_output():
+    scored = classification.fit_and_score(
+        shortened(SMOKE.classifier, 4), FRAMES, 3, 1, 1, NO_CHECKPOINT
+    )
+    return moments(scored.arrays["scores"])
+
+
+def screen_output():
+    others = phantom(videos=4, length=1, seed=1).images
+    screened = pictures.screen(
+        FRAMES, NO_CHECKPOINT, Result({"normal": others, "abnormal": others})
+    )
+    return [screened.facts["threshold"], *screened.arrays["normal"].tolist()]
+
+
+OUTPUTS = {network: (lambda network=network: network_output(network)) for network in RECIPES} | {
+    "train": lambda: [fitted("compact-tide")[2].facts["summary"][name] for name in ("psnr", "kl")],
+    "sample": sample_output,
+    "classify": classify_output,
+    "lbfcn": classify_output,
+    "features": lambda: moments(
+        diversity.real_features("stand-in", FRAMES.images, NO_CHECKPOINT).arrays["features"]
+    ),
+    "screen": screen_output,
+    "mine": lambda: [
+        *survey.compare_with_random(phantom(12, 8, 16), NO_CHECKPOINT).facts["rows"][0].values()
+    ][1:],
+}
+
+
+@pytest.mark.parametrize("name", REVISIONS)
+def test_the_output_is_that_of_its_revision(name):
+    output = OUTPUTS[name]()
+    assert PINS[name]["revision"] == REVISIONS[name], f"Pin the new revision to {output}"
+    assert output == pytest.approx(PINS[name]["output"], rel=0.01, abs=2e-4)

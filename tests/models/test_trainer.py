@@ -1,0 +1,73 @@
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+
+from tide.errors import TrainingError
+from tide.experiments.generation import build
+from tide.models.base import Trainable, Update
+from tide.models.trainer import train
+from tide.profiles import SMOKE, TIDE
+from tide.schedule import Schedule
+
+
+class Scripted(Trainable):
+    def __init__(self, loss_at):
+        super().__init__()
+        self.weight, self.loss_at, self.seen = torch.nn.Parameter(torch.zeros(())), loss_at, []
+
+    def updates(self, batch):
+        self.seen += batch.labels.tolist()
+        loss = 0 * self.weight + self.loss_at(batch.step)
+        yield Update("all", loss, {"loss": loss})
+
+
+@pytest.mark.parametrize("method", [TIDE, "tsgan", "cyclegan", "stylegan2"])
+def test_a_resumed_run_is_the_same_run(frames, quick, method):
+    recipe, taken = quick.generators[method], []
+    fit = partial(train, partial(build, recipe, 48), frames.images, recipe.schedule, seed=3)
+    whole = fit(on_window=lambda _, take: taken.append(take()))[0].state_dict()
+    resumed = fit(resume=taken[0])[0].state_dict()
+    assert len(taken) == 2
+    assert all(torch.equal(whole[name], resumed[name]) for name in whole)
+
+
+def test_every_frame_is_seen_once_an_epoch(frames):
+    labels = np.arange(len(frames))
+    model = train(
+        partial(Scripted, float), frames.images, Schedule(8, 0.1, steps=9), labels=labels
+    )[0]
+    epochs = np.reshape(model.seen, (2, -1))
+    assert (np.sort(epochs) == labels).all()
+    assert not np.array_equal(*epochs)
+
+
+def test_training_stops_once_the_loss_stalls(frames):
+    schedule = Schedule(4, 0.1, steps=100, window=2, patience=3)
+    assert (
+        train(partial(Scripted, lambda step: max(0, 10 - step)), frames.images, schedule)[1][-1][
+            "step"
+        ]
+        == 18
+    )
+
+
+def test_nan_is_an_error_that_says_when(frames):
+    with pytest.raises(TrainingError, match="between steps 4 and 6"):
+        train(
+            partial(Scripted, lambda step: np.nan if step == 5 else 1),
+            frames.images,
+            Schedule(4, 0.1, steps=9, window=2),
+        )
+
+
+def test_a_collapsed_posterior_is_an_error(frames):
+    recipe = SMOKE.generators[TIDE]
+    with pytest.raises(TrainingError, match="collapsed"):
+        train(
+            partial(build, recipe, 48),
+            frames.images[[0] * 8],
+            replace(recipe.schedule, steps=150, batch=4, learning_rate=0.01),
+        )

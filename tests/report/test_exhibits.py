@@ -1,0 +1,113 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tide.profiles import PROFILES
+from tide.records import Record, load_records, settings_for
+from tide.report import auc, ledger, pictures
+from tide.report.comparison import against_reference
+from tide.report.page import Section, write_exhibits, write_report
+
+
+def auc_record(method, repeats, dataset="Kvasir-Capsule", profile="laptop"):
+    folds = pd.DataFrame(
+        [(repeat, value + off) for repeat, value in enumerate(repeats) for off in (-9, 9)],
+        columns=["repeat", "auc"],
+    )
+    roc = pd.DataFrame({"false_positive": [0, 1], "true_positive": [0, 1]})
+    settings = settings_for("auc", method, PROFILES[profile])
+    return Record("auc", method, dataset, profile, settings, tables={"folds": folds, "roc": roc})
+
+
+def verdict_on(records, claim="can replace"):
+    rows = ledger.ledger_rows(records)
+    return rows[rows["claim"].str.contains(claim)].iloc[0]["verdict"]
+
+
+def test_table_one_gives_the_spread_across_repeats_beside_the_papers_value():
+    (table,) = auc.table_one(
+        [auc_record("tide", [79, 80, 81]), replace(auc_record("real", [70, 72, 74]), redrawn=True)]
+    )
+    header, real, tide = table.files()["csv"].splitlines()
+    assert header.startswith("dataset,method,auc,sd,paper_auc")
+    assert real.startswith("Kvasir-Capsule,Real,72.0,2.0,80.0") and real.endswith("redrawn")
+    assert tide.startswith("Kvasir-Capsule,TIDE,80.0,1.0,80.2") and tide.endswith("computed now")
+
+
+@pytest.mark.parametrize(
+    ("dataset", "papers"), [("KID", 89.4), ("SEE-AI", np.nan), ("Own data: kid", np.nan)]
+)
+def test_the_papers_value_stands_only_beside_its_own_data(dataset, papers):
+    (table,) = auc.table_one([auc_record("tide", [1, 2], dataset)])
+    np.testing.assert_equal(table.data["paper_auc"][0], papers)
+
+
+def test_phantom_and_real_rows_never_share_a_table():
+    with pytest.raises(ValueError, match="cannot share"):
+        auc.table_one([auc_record("real", [1, 2]), auc_record("real", [1, 2], "Phantom")])
+
+
+@pytest.mark.parametrize(
+    ("tide", "dataset", "profile", "expected"),
+    [
+        ([80, 81, 80], "Kvasir-Capsule", "laptop", "consistent at reduced scale"),
+        ([60, 61, 60], "Kvasir-Capsule", "laptop", "not consistent at reduced scale"),
+        ([70, 90, 80], "Kvasir-Capsule", "laptop", "inconclusive"),
+        ([80, 81, 80], "Kvasir-Capsule", "paper", "holds"),
+        ([60, 61, 60], "KID", "paper", "does not hold"),
+        ([80, 81, 80], "Phantom", "paper", "cannot be tested here"),
+        ([80, 81, 80], "Kvasir-Capsule", "smoke", "cannot be tested here"),
+    ],
+)
+def test_verdicts(tide, dataset, profile, expected):
+    assert (
+        verdict_on(
+            [
+                auc_record("real", [80] * 3, dataset, profile),
+                auc_record("tide", tide, dataset, profile),
+            ]
+        )
+        == expected
+    )
+
+
+def test_a_rival_that_was_not_run_decides_nothing():
+    assert verdict_on([auc_record("tide", [80, 81])], "beats EndoVAE") == "inconclusive"
+
+
+def test_the_comparison_pairs_like_with_like():
+    committed = [auc_record("tide", [70, 70]), auc_record("tide", [10, 10], "SEE-AI")]
+    (table,) = against_reference(
+        [auc_record("tide", [72, 72]), auc_record("real", [1, 2])], committed
+    )
+    assert table.shown["Difference"].tolist() == ["+2.00"]
+
+
+def test_a_users_text_stays_text(tmp_path):
+    records = [auc_record("real", [1, 2], r"Own data: <b>a|b_$\x$ 5%")]
+    exhibits = auc.table_one(records) + auc.roc_curves(records)
+    write_report(tmp_path / "r.html", "<i>", ["<script>"], [Section("x", tmp_path, exhibits)])
+    assert not any(tag in (tmp_path / "r.html").read_text() for tag in ("<b>", "<i>", "<script>"))
+    assert r"\<b\>a\|b\_\$\\x\$" in (tmp_path / "table1_auc.md").read_text()
+    assert r"b\_\$\textbackslash{}x\$ 5\%" in (tmp_path / "table1_auc.tex").read_text()
+
+
+def test_redrawing_removes_only_its_own_old_files(tmp_path):
+    (tmp_path / "mine.csv").touch()
+    write_exhibits(auc.table_one([auc_record("real", [1, 2])]), tmp_path)
+    write_exhibits([], tmp_path)
+    assert [path.name for path in tmp_path.glob("[!.]*")] == ["mine.csv"]
+
+
+def test_a_record_reads_back_whole_and_kid_gives_figure_four(tmp_path, frames):
+    rows = {"a": frames.images[:3], "b": frames.images[3:8]}
+    Record(
+        "beside", "tide", "KID", "laptop", {}, {"n": 1}, {"t": pd.DataFrame({"x": [1.5]})}, rows
+    ).save(tmp_path)
+    (record,) = load_records(tmp_path)
+    assert (record.facts, record.tables["t"]["x"].tolist()) == ({"n": 1}, [1.5])
+    np.testing.assert_equal(record.pictures, rows)
+    (plot,) = pictures.real_beside_synthetic([record])
+    assert (plot.name, plot.shows_patients) == ("fig4_real_and_synthetic", True)

@@ -1,0 +1,98 @@
+"""Real frames, pretrained weights and full-size networks: `make test-slow`."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tide import paths
+from tide.data.datasets import named_frames
+from tide.data.phantom import phantom
+from tide.data.selection import select
+from tide.experiments import classification, diversity, generation, survey
+from tide.experiments.run import open_run
+from tide.experiments.store import Slot
+from tide.metrics.copies import CopyIndex
+from tide.metrics.vendi import vendi
+from tide.models.backbones import extract_features, fetch_weights
+from tide.profiles import LAPTOP, PAPER, TIDE
+from tide.records import load_reference
+from tide.report.auc import repeats
+
+pytestmark = pytest.mark.slow
+
+
+def supplied(name):
+    path = Path(os.environ.get("TIDE_DATA", "absent"), name)
+    if not path.exists():
+        pytest.skip(f"TIDE_DATA has no {name}")
+    return path
+
+
+@pytest.fixture
+def run():
+    supplied("kvasir-capsule")
+    return open_run("laptop")
+
+
+def committed(kind, method):
+    wanted = ("Kvasir-Capsule", "laptop", kind, method)
+    return next(record for record in load_reference(paths.FIGURES) if record.identity == wanted)
+
+
+def test_the_papers_frames_are_found(run):
+    assert run.frames.class_counts == {"abnormal": 227, "normal": 728}
+    assert run.frames.of_class("abnormal").patient_count == 13
+    assert survey.followed_within(run.frames, 1) == 236
+    assert named_frames(supplied("kvasir-capsule"), 96).frames.digest == run.frames.digest
+
+
+def test_see_ai_is_known_by_its_names():
+    dataset = named_frames(supplied("see-ai"), 96)
+    assert (dataset.name, dataset.frames.class_counts) == (
+        "SEE-AI",
+        {"abnormal": 227, "normal": 728},
+    )
+
+
+def test_compact_tide_reproduces_its_committed_results(run):
+    assert generation.record_training(run, TIDE).tables["summary"]["psnr"].min() >= 32
+    ours, theirs = classification.record_auc(run, TIDE), committed("auc", TIDE)
+    assert repeats(ours).mean() == pytest.approx(repeats(theirs).mean(), abs=5)
+    screen, models = CopyIndex(run.frames.images), generation.train_generators(run, TIDE)
+    remembered = models["abnormal"].reconstruct(run.frames.of_class("abnormal").images)
+    assert (
+        screen.similarities(remembered).max(1) > screen.threshold(run.frames.patients)
+    ).mean() >= 0.97
+
+
+def test_inception_gives_the_committed_diversity_of_real_frames(run):
+    fetch_weights(LAPTOP.backbone, download=True)
+    features = extract_features(LAPTOP.backbone, diversity.real_sample(run, "abnormal"))
+    assert features.shape == (227, 2048)
+    assert vendi(features) == pytest.approx(
+        committed("feature-diversity", TIDE).tables["scores"]["real"][1], rel=0.05
+    )
+
+
+def test_a_real_video_is_mined(tmp_path):
+    assert select(supplied("cellvizio/S01V01.mpeg"), 10, tmp_path / "out").total == 260
+    assert len({path.read_bytes() for path in (tmp_path / "out").iterdir()}) == 10
+
+
+def few_steps(recipe):
+    return replace(recipe, schedule=replace(recipe.schedule, epochs=0, steps=2, batch=2, window=1))
+
+
+@pytest.mark.parametrize("method", PAPER.generators)
+def test_the_paper_profile_runs_for_a_few_steps(method, tmp_path, monkeypatch):
+    monkeypatch.setattr("tide.models.vae.COLLAPSED_KL", 0)  # two steps cannot fill the latents
+    frames, slot = phantom(videos=3, length=2, size=PAPER.size), Slot(tmp_path / "checkpoint")
+    recipe = few_steps(PAPER.generators[method])
+    trained = generation.fit_generator(recipe, frames.images, 0, slot)
+    drawn = generation.draw_set(recipe, frames, 0, slot, trained, trained)
+    scored = classification.fit_and_score(few_steps(PAPER.classifier), frames, 2, 0, 0, slot, drawn)
+    assert drawn.arrays["normal"].shape == (4, 96, 96, 3)
+    assert np.isfinite(scored.arrays["scores"]).all()
