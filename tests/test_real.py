@@ -91,6 +91,8 @@ def test_the_paper_profile_runs_for_a_few_steps(method, tmp_path, monkeypatch):
     monkeypatch.setattr("tide.models.vae.COLLAPSED_KL", 0)  # two steps cannot fill the latents
     frames, slot = phantom(videos=3, length=2, size=PAPER.size), Slot(tmp_path / "checkpoint")
     recipe = few_steps(PAPER.generators[method])
+    if recipe.pretrained:
+        fetch_weights(recipe.pretrained, download=True)
     trained = generation.fit_generator(recipe, frames.images, 0, slot)
     drawn = generation.draw_set(recipe, frames, 0, slot, trained, trained)
     scored = classification.fit_and_score(few_steps(PAPER.classifier), frames, 2, 0, 0, slot, drawn)

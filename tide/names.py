@@ -1,9 +1,10 @@
-"""The data sets that the project names."""
+"""The data sets and backbones that the project names."""
 
 import re
 
 KVASIR, SEE_AI, KID, PHANTOM = "Kvasir-Capsule", "SEE-AI", "KID", "Phantom"
 PUBLIC = (KVASIR, SEE_AI)  # only their results are ever committed
+INCEPTION, VGG, STAND_IN = "inception_v3.tv_in1k", "vgg16.tv_in1k", "stand-in"
 
 
 def slug(name: str) -> str:

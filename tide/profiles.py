@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from tide.errors import TideError
+from tide.names import INCEPTION, STAND_IN, VGG
 from tide.revisions import REVISIONS
 from tide.schedule import Schedule
 
@@ -30,6 +31,7 @@ class Recipe:
     schedule: Schedule
     rate: float  # training images a second on one core, roughly: for estimates only
     options: dict[str, Any] = field(default_factory=dict)
+    pretrained: str = ""  # a backbone that training needs
 
     def settings(self) -> dict[str, Any]:
         """All that decides what is learned."""
@@ -80,7 +82,9 @@ PAPER = Profile(
         {
             TIDE: Recipe("tide", PUBLISHED, 1.0, {"encoder": "described"}),
             "endovae": Recipe("endovae", PUBLISHED, 10),
-            "tsgan": Recipe("tsgan", adversarial(16, 2e-4, 0.5, **PUBLISHED_GAN), 1.2),
+            "tsgan": Recipe(
+                "tsgan", adversarial(16, 2e-4, 0.5, **PUBLISHED_GAN), 1.2, pretrained=VGG
+            ),
             "cyclegan": Recipe("cyclegan", adversarial(16, 2e-4, 0.5, **PUBLISHED_GAN), 0.4),
             "stylegan2": Recipe("stylegan2", adversarial(32, 2e-3, 0.0, **PUBLISHED_GAN), 0.12),
         }
@@ -89,7 +93,7 @@ PAPER = Profile(
     folds=10,
     repeats=10,
     classifier_per_fold=True,
-    backbone="inception_v3.tv_in1k",
+    backbone=INCEPTION,
 )
 
 # Every compact generator is shown the same 76,800 frames of each class.
@@ -131,7 +135,7 @@ LAPTOP = Profile(
     folds=10,
     repeats=3,
     classifier_per_fold=False,
-    backbone="inception_v3.tv_in1k",
+    backbone=INCEPTION,
 )
 
 
@@ -160,7 +164,7 @@ SMOKE = Profile(
     folds=3,
     repeats=2,
     classifier_per_fold=False,
-    backbone="stand-in",
+    backbone=STAND_IN,
 )
 
 PROFILES = {profile.name: profile for profile in (SMOKE, LAPTOP, PAPER)}

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from tide.data.folds import stratified_folds
 from tide.errors import DataError, TideError
@@ -10,7 +11,9 @@ from tide.experiments.run import open_run
 from tide.experiments.status import status
 from tide.experiments.store import Result
 from tide.models import backbones
+from tide.names import STAND_IN
 from tide.profiles import LAPTOP, PAPER, REAL, TIDE
+from tide.report.page import draw_all
 
 
 @pytest.fixture
@@ -72,9 +75,9 @@ def test_weights_are_not_downloaded_unasked(run, monkeypatch):
 
 
 def test_features_do_not_depend_on_the_batch(frames):
-    together = backbones.extract_features(backbones.STAND_IN, frames.images)
+    together = backbones.extract_features(STAND_IN, frames.images)
     assert np.allclose(
-        backbones.extract_features(backbones.STAND_IN, frames.images[5:6]), together[5], atol=1e-5
+        backbones.extract_features(STAND_IN, frames.images[5:6]), together[5], atol=1e-5
     )
 
 
@@ -141,3 +144,18 @@ def test_records_of_changed_frames_are_not_reported(run, tree):
     assert len(open_run("smoke", tree).records()) == 1
     next(tree.rglob("*.png")).unlink()
     assert open_run("smoke", tree).records() == []
+
+
+def test_a_kid_tree_fills_the_kid_rows_and_figure_four(quick, tmp_path, frames, save):
+    kinds = {"normal": "normal-small-bowel/normalsb", "abnormal": "inflammatory/inflammatory"}
+    for index, (image, label) in enumerate(zip(frames.images, frames.labels, strict=True)):
+        save(
+            tmp_path / "kid" / f"{kinds[label]}{index}.png",
+            Image.fromarray(image).resize((360, 360)),
+        )
+    run = open_run("laptop", tmp_path / "kid")
+    classification.record_auc(run, TIDE)
+    pictures.record_real_beside_synthetic(run)
+    drawn = {exhibit.name: exhibit for exhibit in draw_all(run.records())}
+    assert drawn["table1_auc"].data[["dataset", "paper_auc"]].values.tolist() == [["KID", 89.4]]
+    assert drawn["fig4_real_and_synthetic"].shows_patients

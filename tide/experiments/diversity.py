@@ -11,7 +11,8 @@ from tide.experiments.generation import sampling_job, synthetic_set
 from tide.experiments.run import Run
 from tide.experiments.store import Job, Result, Slot
 from tide.metrics.vendi import pixel_vectors, vendi
-from tide.models.backbones import STAND_IN, extract_features, fetch_weights
+from tide.models.backbones import extract_features, fetch_weights
+from tide.names import STAND_IN
 from tide.records import Record
 
 MOST_SAMPLES = 256

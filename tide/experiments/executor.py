@@ -13,6 +13,7 @@ from tide.experiments.store import Job, Result, Store
 from tide.models.trainer import best_device
 
 WORTH_A_PROCESS = 8.0  # seconds of work that repay starting workers
+MOST_WORKERS = 6  # each takes about half a gigabyte
 
 
 def results_of(jobs: list[Job], store: Store) -> list[Result]:
@@ -28,7 +29,7 @@ def compute_missing(jobs: list[Job], store: Store) -> None:
     compute_missing([need for job in waiting for need in job.needs], store)
     on_cpu = best_device().type == "cpu"
     worth_it = on_cpu and sum(job.seconds for job in waiting) > WORTH_A_PROCESS
-    workers = min(joblib.cpu_count(), len(waiting)) if worth_it else 1
+    workers = min(joblib.cpu_count(), MOST_WORKERS, len(waiting)) if worth_it else 1
     with progress_of(waiting, store):
         # `max_nbytes=None` keeps joblib from leaving frames in a temporary folder.
         joblib.Parallel(workers, batch_size=1, max_nbytes=None)(

@@ -14,6 +14,7 @@ from tide.data.phantom import phantom
 from tide.errors import DataError, TideError, UnavailableError
 from tide.experiments.executor import results_of
 from tide.experiments.store import Job, Result, Store
+from tide.models.backbones import fetch_weights
 from tide.names import KVASIR, PHANTOM, PUBLIC, slug
 from tide.profiles import REAL, SMOKE, TIDE, TITLES, Profile, profile_named
 from tide.records import Record, load_records, load_reference, settings_for
@@ -138,6 +139,9 @@ def open_run(
         )
     if dataset.name == PHANTOM:
         optional = OPTIONAL  # nothing of the phantom is redrawn
+    for method, recipe in chosen.generators.items():
+        if method in optional and recipe.pretrained:
+            fetch_weights(recipe.pretrained, download)
     return Run(
         chosen, dataset, output_folder(out, chosen.name, dataset.name), optional, download, notices
     )

@@ -11,9 +11,7 @@ from tide.errors import UnavailableError
 from tide.models.base import float_batches
 from tide.models.blocks import conv, relu
 from tide.models.trainer import place
-
-STAND_IN = "stand-in"
-VGG = "vgg16.tv_in1k"
+from tide.names import STAND_IN, VGG
 
 
 class Standardise(nn.Module):
@@ -57,10 +55,10 @@ def fetch_weights(name: str, download: bool) -> str | None:
         ) from error
 
 
-def pretrained(name: str, download: bool) -> nn.Module:
+def pretrained(name: str) -> nn.Module:
     import timm  # slow to import
 
-    source = {"file": fetch_weights(name, download)}
+    source = {"file": fetch_weights(name, download=False)}
     model = timm.create_model(name, pretrained=True, num_classes=0, pretrained_cfg_overlay=source)
     return model.eval().requires_grad_(False)
 
@@ -72,7 +70,7 @@ def load_backbone(name: str) -> nn.Module:
         stages = [relu(conv(i, o, stride=2)) for i, o in pairwise((3, 16, 32, 64))]
         standardise = Standardise({"mean": (0.5,) * 3, "std": (0.1,) * 3}, None)
         return nn.Sequential(standardise, *stages, nn.AdaptiveAvgPool2d(1), nn.Flatten()).eval()
-    model = pretrained(name, download=False)
+    model = pretrained(name)
     config: dict = model.pretrained_cfg  # type: ignore[assignment]
     return nn.Sequential(Standardise(config, config["input_size"][-1]), model)
 
@@ -86,6 +84,6 @@ def extract_features(name: str, images: np.ndarray) -> np.ndarray:
 
 def load_vgg_stages() -> list[nn.Module]:
     """VGG-16 for pixels in [-1, 1], cut after the first ReLU of each of its five blocks."""
-    vgg = pretrained(VGG, download=True)
+    vgg = pretrained(VGG)
     layers = [Standardise(vgg.pretrained_cfg, None, black=-1.0), *vgg.features]  # type: ignore[arg-type, misc]
     return [nn.Sequential(*layers[start:end]) for start, end in pairwise((0, 3, 8, 13, 20, 27))]

@@ -9,6 +9,7 @@ from tide.models.base import to_floats
 
 PATCH = 4
 COMPONENTS = 16
+DETAILS, DETAIL_WEIGHT = 5, 0.2  # at full weight a critic wins on fine grain alone
 FITTED_FRAMES = 1024
 
 
@@ -77,15 +78,15 @@ class PyramidCode(nn.Module):
     in_view: Tensor
     emphasis: Tensor
 
-    def __init__(self, size: int, details: int = 5, weight: float = 0.2) -> None:
+    def __init__(self, size: int) -> None:
         super().__init__()
-        self.channels, self.side = 3 + details, size // PATCH
+        self.channels, self.side = 3 + DETAILS, size // PATCH
         self.register_buffer("mean", torch.zeros(1, 3, size, size))
         self.register_buffer("in_view", torch.ones(1, 1, size, size))
         self.register_buffer(
-            "emphasis", torch.tensor([1.0] * 3 + [weight] * details).view(-1, 1, 1)
+            "emphasis", torch.tensor([1.0] * 3 + [DETAIL_WEIGHT] * DETAILS).view(-1, 1, 1)
         )
-        self.colours, self.details = Whitening(1, 3), Whitening(PATCH, details)
+        self.colours, self.details = Whitening(1, 3), Whitening(PATCH, DETAILS)
 
     def split(self, images: Tensor) -> tuple[Tensor, Tensor]:
         centred = images - self.mean

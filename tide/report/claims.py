@@ -18,14 +18,20 @@ DIVERSITY_MARGIN = 0.1
 RIVALS = [method for method in METHODS if method not in (REAL, TIDE)]
 
 
+class NotComputedError(Exception):
+    """The run lacks a method that the claim is about."""
+
+
 class Evidence:
-    """One run's replicates, noting which records were asked for. A missing one is a KeyError."""
+    """One run's replicates, noting which records were asked for."""
 
     def __init__(self, records: Sequence[Record]) -> None:
         self.records = {(record.kind, record.method): record for record in records}
         self.used: list[Record] = []
 
     def take(self, kind: str, method: str) -> Record:
+        if (kind, method) not in self.records:
+            raise NotComputedError(TITLES[method])
         self.used.append(self.records[kind, method])
         return self.used[-1]
 
@@ -107,40 +113,42 @@ DIVERSITY_CLAIMS = [
 ]
 
 
-def claims_on(dataset: str) -> list[Claim]:
-    """Table I's values are claims about the paper's two data sets; the rest can be tried on any."""
+ABLATION_CLAIMS = [
+    Claim(
+        "Sec. III",
+        f"{part} help (AUC gain)",
+        "not tested",
+        partial(auc_gap, TIDE, method),
+        (0, inf),
+    )
+    for method, part in zip(ABLATIONS, ("Multiscale branches", "Residual paths"), strict=True)
+]
+
+
+def table_claims(dataset: str) -> list[Claim]:
+    """Table I's orderings can be tried on any data; its values only on the paper's two sets."""
     theirs = {method: value for method, (value, _) in paper.AUC.get(dataset, {}).items()}
 
     def gap(where: str, text: str, other: str, least: float) -> Claim:
-        value = f"{theirs[TIDE] - theirs[other]:+.1f}" if other in theirs else "none"
-        return Claim(
-            where,
-            f"{text} (AUC, TIDE less the other)",
-            value,
-            partial(auc_gap, TIDE, other),
-            (least, inf),
-        )
+        value = f"{theirs[TIDE] - theirs[other]:+.1f}" if theirs else "not on this data"
+        return Claim(where, text, value, partial(auc_gap, TIDE, other), (least, inf))
 
     def value(method: str, auc: float) -> Claim:
-        text, bounds = (
-            f"AUC after training on {TITLES[method]} images",
-            (auc - AUC_MARGIN, auc + AUC_MARGIN),
-        )
-        return Claim(
-            "Table I", text, f"{auc:.1f}", lambda evidence: evidence.auc(method), bounds, ".1f"
-        )
+        text, bounds = f"AUC of the {TITLES[method]} row", (auc - AUC_MARGIN, auc + AUC_MARGIN)
+        return Claim("Table I", text, f"{auc:.1f}", lambda seen: seen.auc(method), bounds, ".1f")
 
-    parts = dict(zip(ABLATIONS, ("Multiscale branches", "Residual paths"), strict=True))
     return [
-        gap("Abstract", "TIDE's images can replace real ones", REAL, -AUC_MARGIN),
-        *(gap("Table I", f"TIDE beats {TITLES[rival]}", rival, 0) for rival in RIVALS),
+        gap("Abstract", "TIDE's images can replace real ones (AUC lead)", REAL, -AUC_MARGIN),
+        *(gap("Table I", f"TIDE beats {TITLES[rival]} (AUC lead)", rival, 0) for rival in RIVALS),
         *(value(method, auc) for method, auc in theirs.items()),
-        *(gap("Sec. III", f"{part} help", method, 0) for method, part in parts.items()),
-        *DIVERSITY_CLAIMS,
     ]
 
 
-NEEDS_KID = "KID needs registration; DATA= runs it"
+def claims_on(dataset: str) -> list[Claim]:
+    return [*table_claims(dataset), *ABLATION_CLAIMS, *DIVERSITY_CLAIMS]
+
+
+NEEDS_KID = "KID needs registration"
 NEEDS_READERS = "needs clinicians"
 # Where, the data, the claim, the paper's value, and why nothing here can decide it.
 UNTESTABLE = [
@@ -149,7 +157,7 @@ UNTESTABLE = [
         KID,
         "TIDE's images look like real ones",
         "a judgement",
-        f"{NEEDS_READERS}; {NEEDS_KID}",
+        f"{NEEDS_READERS}; a run on KID draws the figure",
     ),
     (
         "Fig. 5",
@@ -198,7 +206,7 @@ UNTESTABLE = [
         KID,
         "Synthetic sets score higher on KID than on Kvasir-Capsule",
         "3 of 5 generators",
-        "compare a KID run's Table I with the reference; " + NEEDS_KID,
+        "needs a run on KID, to set beside the reference",
     ),
     (
         "Sec. V",
@@ -208,3 +216,10 @@ UNTESTABLE = [
         "no test here decides it; see the reconstructions, and the screen of Figs. 6 and 7",
     ),
 ]
+NOT_RUN_IN_FULL = (
+    "Sec. IV-A",
+    "",
+    "The results hold at the published size",
+    "5,000 epochs",
+    "the paper profile needs a GPU, and has not been run in full",
+)

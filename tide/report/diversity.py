@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tide.metrics.intervals import mean_interval
+from tide.names import INCEPTION, STAND_IN
 from tide.profiles import METHODS, TITLES
 from tide.records import Record, of_kind
 from tide.report import style
@@ -20,9 +21,7 @@ def diversity_records(records: Sequence[Record]) -> list[Record]:
 
 def kernel(record: Record) -> str:
     backbone = record.settings.get("backbone", "pixels")
-    return {"inception_v3.tv_in1k": "Inception-v3", "stand-in": "stand-in features"}.get(
-        backbone, backbone
-    )
+    return {INCEPTION: "Inception-v3", STAND_IN: "stand-in features"}.get(backbone, backbone)
 
 
 def diversity_rows(found: Sequence[Record]) -> pd.DataFrame:

@@ -2,15 +2,24 @@
 
 from collections.abc import Sequence
 from math import inf, nan
+from typing import NamedTuple
 
 import pandas as pd
 
-from tide import paper
 from tide.metrics.intervals import mean_interval
-from tide.names import KID, PHANTOM
-from tide.profiles import PAPER
+from tide.names import KID, KVASIR, PHANTOM
+from tide.profiles import PAPER, SMOKE
 from tide.records import Record, of_kind
-from tide.report.claims import NEEDS_KID, UNTESTABLE, Claim, Evidence, claims_on
+from tide.report.claims import (
+    NEEDS_KID,
+    NOT_RUN_IN_FULL,
+    UNTESTABLE,
+    Claim,
+    Evidence,
+    NotComputedError,
+    claims_on,
+    table_claims,
+)
 from tide.report.exhibit import Exhibit, Table, by_run, origin, stamp
 
 INCONCLUSIVE, CANNOT_TEST = "inconclusive", "cannot be tested here"
@@ -33,89 +42,52 @@ def verdict(
     return INCONCLUSIVE
 
 
+class Row(NamedTuple):
+    where: str
+    dataset: str
+    claim: str
+    paper: str
+    ours: str
+    verdict: str = CANNOT_TEST
+    needs: str = ""
+    value: float = nan
+    low: float = nan
+    high: float = nan
+    profile: str = ""
+    origin: str = ""
+
+
 def needed(claim: Claim) -> str:
     least, most = claim.bounds
-    return (
-        f"over {least:g}"
-        if most == inf
-        else f"under {most:g}"
-        if least == -inf
-        else f"{least:g} to {most:g}"
-    )
+    if most == inf:
+        return f"over {least:g}"
+    return f"under {most:g}" if least == -inf else f"{least:g} to {most:g}"
 
 
-def row(where: str, dataset: str, claim: str, papers: str, **ours: object) -> dict[str, object]:
-    blank = {
-        "profile": "",
-        "needs": "",
-        "value": nan,
-        "low": nan,
-        "high": nan,
-        "ours": "",
-        "origin": "",
-    }
-    return {
-        "where": where,
-        "dataset": dataset,
-        "claim": claim,
-        "paper": papers,
-        "verdict": CANNOT_TEST,
-        **blank,
-        **ours,
-    }
-
-
-def judged(
-    claim: Claim, dataset: str, profile: str, records: Sequence[Record]
-) -> dict[str, object]:
+def judged(claim: Claim, dataset: str, profile: str, records: Sequence[Record]) -> Row:
     known, evidence = (claim.where, dataset, claim.text, claim.papers_value), Evidence(records)
     try:
         replicates = claim.measure(evidence)
-    except KeyError:
-        return row(
-            *known,
-            profile=profile,
-            ours="not computed; RETRAIN= adds a generator",
-            verdict=INCONCLUSIVE,
-        )
+    except NotComputedError as missing:
+        return Row(*known, f"not computed for {missing}", INCONCLUSIVE, profile=profile)
     value, (low, high) = replicates.mean(), mean_interval(replicates)
-    return row(
-        *known,
-        profile=profile,
-        needs=needed(claim),
-        value=value,
-        low=low,
-        high=high,
-        ours=f"{value:{claim.form}} ({low:{claim.form}} to {high:{claim.form}})",
-        origin=" and ".join(sorted({origin(record) for record in evidence.used})),
-        verdict=verdict((low, high), claim.bounds, profile == PAPER.name),
-    )
+    ours = f"{value:{claim.form}} ({low:{claim.form}} to {high:{claim.form}})"
+    decided = verdict((low, high), claim.bounds, profile == PAPER.name)
+    origins = " and ".join(sorted({origin(record) for record in evidence.used}))
+    return Row(*known, ours, decided, needed(claim), value, low, high, profile, origins)
 
 
 def ledger_rows(records: Sequence[Record]) -> pd.DataFrame:
-    real = [record for record in records if record.dataset != PHANTOM and record.profile != "smoke"]
+    real = [r for r in records if r.dataset != PHANTOM and r.profile != SMOKE.name]
     runs = {run: group for run, group in by_run(real).items() if of_kind(group, "auc")}
     rows = [judged(claim, *run, runs[run]) for run in sorted(runs) for claim in claims_on(run[0])]
-    for dataset in sorted(set(paper.AUC) - {name for name, _ in runs}, reverse=True):
-        reason = NEEDS_KID if dataset == KID else "this run gives no verdict on these frames"
-        valued = [
-            claim
-            for claim in claims_on(dataset)
-            if dataset != KID or claim.papers_value[-1].isdigit()
-        ]
-        rows += [row(c.where, dataset, c.text, c.papers_value, ours=reason) for c in valued]
-    rows += [row(*claim, ours=reason) for *claim, reason in UNTESTABLE]
+    for dataset, reason in ((KVASIR, "this run gives no verdict"), (KID, NEEDS_KID)):
+        if dataset not in {name for name, _ in runs}:
+            unrun = claims_on(dataset) if dataset == KVASIR and not runs else table_claims(dataset)
+            rows += [Row(c.where, dataset, c.text, c.papers_value, reason) for c in unrun]
+    rows += [Row(*claim) for claim in UNTESTABLE]
     if not any(profile == PAPER.name for _, profile in runs):
-        reason = "the paper profile has not been run in full; it needs a GPU"
-        rows.append(
-            row(
-                "Sec. IV-A",
-                "",
-                "The results hold at the published size",
-                "5,000 epochs",
-                ours=reason,
-            )
-        )
+        rows.append(Row(*NOT_RUN_IN_FULL))
     return pd.DataFrame(rows)
 
 
@@ -133,5 +105,7 @@ def ledger(records: Sequence[Record]) -> list[Exhibit]:
         "verdict": "Verdict",
         "origin": "Origin",
     }
-    shown = data[list(headings)].rename(columns=headings)
+    runs = data[["dataset", "profile"]].itertuples(index=False)
+    titled = data.assign(dataset=[f"{name}, {profile}".strip(", ") for name, profile in runs])
+    shown = titled[list(headings)].rename(columns=headings)
     return [Table("ledger", "The ledger of claims", RULE, stamp(found), data, shown)]
