@@ -117,12 +117,12 @@ LAPTOP = Profile(
         {
             TIDE: Recipe("compact-tide", COMPACT_VAE, 680),
             "endovae": Recipe("compact-endovae", COMPACT_VAE, 900),
-            "tsgan": Recipe("tsgan", adversarial(16, 1e-3, 0.5, steps=4800), 500, COMPACT_TSGAN),
+            "tsgan": Recipe("tsgan", adversarial(16, 1e-3, 0.5, steps=4800), 590, COMPACT_TSGAN),
             "cyclegan": Recipe(
-                "cyclegan", adversarial(16, 1e-3, 0.5, steps=4800), 330, COMPACT_CYCLEGAN
+                "cyclegan", adversarial(16, 1e-3, 0.5, steps=4800), 305, COMPACT_CYCLEGAN
             ),
             "stylegan2": Recipe(
-                "stylegan2", adversarial(16, 1e-2, 0.0, steps=4800), 370, COMPACT_STYLEGAN
+                "stylegan2", adversarial(16, 1e-2, 0.0, steps=4800), 310, COMPACT_STYLEGAN
             ),
         }
     ),

@@ -19,6 +19,6 @@ REVISIONS = {
     "compact-endovae": 1,
     "tsgan": 1,
     "cyclegan": 1,
-    "stylegan2": 1,
+    "stylegan2": 2,
     "lbfcn": 1,
 }

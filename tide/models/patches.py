@@ -112,6 +112,11 @@ class PyramidCode(nn.Module):
     def emphasise(self, drawn: Tensor) -> Tensor:
         return drawn * self.emphasis
 
+    def band_limit(self, drawn: Tensor) -> Tensor:
+        """Rough colours would show as blocks, and smooth details as a grid; keep neither."""
+        smooth = F.avg_pool2d(F.avg_pool2d(F.pad(drawn, (1, 1, 1, 1), "replicate"), 2, 1), 2, 1)
+        return self.emphasise(torch.cat([smooth[:, :3], (drawn - smooth)[:, 3:]], dim=1))
+
     def invert(self, code: Tensor) -> Tensor:
         code = code / self.emphasis
         details = self.details.invert(code[:, 3:]) * self.in_view
@@ -135,6 +140,8 @@ class PixelCode(nn.Module):
 
     def emphasise(self, drawn: Tensor) -> Tensor:
         return drawn
+
+    band_limit = emphasise
 
     def invert(self, code: Tensor) -> Tensor:
         return (code + 1) / 2

@@ -55,7 +55,9 @@ class StyleGan2(Gan):
 
     def render(self, noise: Tensor) -> Tensor:
         styles = self.averaged.styles(noise[:, : self.latent])
-        return self.code.invert(self.code.emphasise(self.averaged(styles, noise[:, self.latent :])))
+        return self.code.invert(
+            self.code.band_limit(self.averaged(styles, noise[:, self.latent :]))
+        )
 
     def draw(self, count: int) -> tuple[Tensor, Tensor]:
         """Fakes, and their styles: with probability `mixing`, two are crossed at some stage."""
@@ -64,7 +66,7 @@ class StyleGan2(Gan):
         if torch.rand(()) < self.mixing:
             cut = int(torch.randint(1, styles.shape[1], ()))
             styles = torch.cat([styles[:, :cut], styles.roll(1, 0)[:, cut:]], dim=1)
-        return self.code.emphasise(self.generator(styles, noise[:, self.latent :])), styles
+        return self.code.band_limit(self.generator(styles, noise[:, self.latent :])), styles
 
     def path_penalty(self, fake: Tensor, styles: Tensor) -> Tensor:
         """Eq. 4: a step in style space should change the image by the same amount everywhere."""
