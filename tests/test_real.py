@@ -45,7 +45,7 @@ def committed(kind, method):
 def test_the_papers_frames_are_found(run):
     assert run.frames.class_counts == {"abnormal": 227, "normal": 728}
     assert run.frames.of_class("abnormal").patient_count == 13
-    assert survey.followed_within(run.frames, 1) == 236
+    assert survey.neighboured_within(run.frames, 1) == 236
     assert named_frames(supplied("kvasir-capsule"), 96).frames.digest == run.frames.digest
 
 

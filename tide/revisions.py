@@ -11,7 +11,7 @@ REVISIONS = {
     "classify": 1,
     "features": 1,
     "screen": 1,
-    "mine": 1,
+    "mine": 2,
     # Networks
     "tide": 1,
     "compact-tide": 1,

@@ -17,6 +17,9 @@ def test_mining_gives_exactly_the_count_without_repeats(total, scenes, data):
         rng.integers(scenes, size=total)
     ]
     assert len(set(mine(images, count))) == count
+    videos = rng.integers(5, size=total)
+    picks = mine(images, count, videos, np.arange(total))
+    assert (len(set(picks)), len(set(videos[picks]))) == (count, min(count, len(set(videos))))
 
 
 @pytest.mark.parametrize("scenes", [12, 200])

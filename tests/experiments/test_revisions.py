@@ -77,7 +77,7 @@ OUTPUTS = {network: (lambda network=network: network_output(network)) for networ
     "screen": screen_output,
     "mine": lambda: [
         *survey.compare_with_random(phantom(12, 8, 16), NO_CHECKPOINT).facts["rows"][0].values()
-    ][1:],
+    ][2:],
 }
 
 

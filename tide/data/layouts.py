@@ -97,7 +97,7 @@ def wrapper_depth(chains: list[list[str]]) -> int:
 def abnormal_by_default(classes: list[str], layout: str) -> set[str]:
     """Only where it is plain: a misspelt `normal`, or `bubbles`, must not pass for a lesion."""
     others = {label.casefold() for label in classes if not is_normal(label)}
-    if layout in (KVASIR, KID, CAPSULE_VISION) and others & INFLAMMATORY:
+    if layout == KID or (layout in (KVASIR, CAPSULE_VISION) and others & INFLAMMATORY):
         return others & INFLAMMATORY
     if len(others) < len(classes) and (len(others) <= 1 or others <= FINDINGS):
         return others

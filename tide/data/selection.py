@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+import numpy as np
+
 from tide.data import files, mining, video
 from tide.data.frames import Frames, Skipped
 from tide.data.reader import read_frames
@@ -38,7 +40,7 @@ def select(source: Path, count: int, out: Path) -> Selection:
 
 def from_video(source: Path, count: int, folder: Path) -> Selection:
     thumbnails = video.thumbnails(source, mining.THUMBNAIL)
-    picks = set(mining.mine(thumbnails, count).tolist())
+    picks = set(mining.mine(thumbnails, count, times=np.arange(len(thumbnails))).tolist())
     for index, frame in enumerate(video.video_frames(source)):
         if index in picks:
             upright = frame.to_image().rotate(frame.rotation, expand=True)
@@ -48,7 +50,7 @@ def from_video(source: Path, count: int, folder: Path) -> Selection:
 
 def from_frames(source: Path, count: int, folder: Path) -> Selection:
     frames = read_frames(source, mining.THUMBNAIL)
-    picked = frames[mining.mine(frames.images, count)]
+    picked = frames[mining.mine_frames(frames, count)]
     for file in (
         listed_files(source, picked) if frames.layout == "table" else walked_files(source, picked)
     ):

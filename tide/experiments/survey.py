@@ -9,21 +9,20 @@ from sklearn.neighbors import NearestNeighbors
 
 from tide.data.frames import CLASSES, Frames
 from tide.data.layouts import frame_number
-from tide.data.mining import THUMBNAIL, mine
+from tide.data.mining import NEAR_IN_TIME, THUMBNAIL, mine_frames
 from tide.data.phantom import phantom
 from tide.data.reader import read_frames
 from tide.experiments.run import Run
 from tide.experiments.store import Job, Result, Slot
 from tide.records import Record
 
-NEAR_IN_TIME = 5  # frames
 LOOK_ALIKE_DB = 30  # PSNR between thumbnails
-PICKED_SHARE, MOST_PICKED = 0.05, 955
+PICKED_SHARES, MOST_PICKED = (0.01, 0.05), 955
 RANDOM_DRAWS = 20
 
 
-def followed_within(frames: Frames, gap: int) -> int | None:
-    """How many frames have a later one of their video within `gap`; None if names do not say."""
+def neighboured_within(frames: Frames, gap: int) -> int | None:
+    """How many frames have another of their video within `gap`; None if names do not say."""
     numbers = [frame_number(name) for name in frames.names]
     places = {
         (video, n)
@@ -32,9 +31,8 @@ def followed_within(frames: Frames, gap: int) -> int | None:
     }
     if len(places) < len(frames):
         return None
-    return sum(
-        any((video, n + step) in places for step in range(1, gap + 1)) for video, n in places
-    )
+    steps = [step for step in range(-gap, gap + 1) if step]
+    return sum(any((video, n + step) in places for step in steps) for video, n in places)
 
 
 def record_frames(run: Run) -> Record:
@@ -50,7 +48,10 @@ def record_frames(run: Run) -> Record:
         "classes": pd.DataFrame(classes),
         "patients": pd.DataFrame(videos, columns=["label", "rank", "frames"]),
     }
-    facts = {"followed_by_next": followed_within(run.frames, 1), "skipped": len(run.frames.skipped)}
+    facts = {
+        "beside_a_neighbour": neighboured_within(run.frames, 1),
+        "skipped": len(run.frames.skipped),
+    }
     return run.record("frames", facts=facts, tables=tables)
 
 
@@ -59,7 +60,7 @@ def redundancy(pool: Frames, chosen: np.ndarray) -> dict[str, float | None]:
     vectors = pool.images.reshape(len(pool), -1) / np.float32(255)
     errors = euclidean_distances(vectors[chosen], squared=True) / vectors.shape[1]
     np.fill_diagonal(errors, np.inf)
-    near = followed_within(picked, NEAR_IN_TIME)
+    near = neighboured_within(picked, NEAR_IN_TIME)
     gaps = NearestNeighbors(n_neighbors=1).fit(vectors[chosen]).kneighbors(vectors)[0]
     return {
         "videos": picked.patient_count or None,
@@ -70,16 +71,12 @@ def redundancy(pool: Frames, chosen: np.ndarray) -> dict[str, float | None]:
 
 
 def compare_with_random(pool: Frames, _: Slot) -> Result:
-    count = min(MOST_PICKED, max(2, round(PICKED_SHARE * len(pool))))
-    draws = [
-        np.random.default_rng(seed).choice(len(pool), count, replace=False)
-        for seed in range(RANDOM_DRAWS)
-    ]
-    rows = [{"choice": "mined", **redundancy(pool, mine(pool.images, count))}]
-    rows += [{"choice": "random", **redundancy(pool, chosen)} for chosen in draws]
-    return Result(
-        facts={"rows": rows, "pool": len(pool), "videos": pool.patient_count, "picked": count}
-    )
+    rng, rows = np.random.default_rng(0), []
+    for count in sorted({min(MOST_PICKED, max(2, round(s * len(pool)))) for s in PICKED_SHARES}):
+        choices = [("mined", mine_frames(pool, count))]
+        choices += [("random", rng.permutation(len(pool))[:count]) for _ in range(RANDOM_DRAWS)]
+        rows += [{"picks": count, "choice": how, **redundancy(pool, it)} for how, it in choices]
+    return Result(facts={"rows": rows, "pool": len(pool), "videos": pool.patient_count})
 
 
 def record_mining(run: Run) -> Record:

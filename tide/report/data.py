@@ -12,7 +12,7 @@ from tide.report.exhibit import Exhibit, Plot, Table, stamp
 
 MEASURES = {
     "videos": "Videos covered",
-    "near_in_time": "Picks with another at most 5 frames on (%)",
+    "near_in_time": "Picks with another within 5 frames (%)",
     "look_alike": "Picks with a look-alike among the picks (%)",
     "worst_gap": "Distance from a frame to its nearest pick, 99th percentile (grey levels)",
 }
@@ -35,9 +35,9 @@ def frame_counts(records: Sequence[Record]) -> list[Exhibit]:
         }
     )
     notes = [
-        f"In {record.dataset}, {count} frames have their video's very next frame in the set too."
+        f"In {record.dataset}, {count} frames lie right beside another of the set in their video."
         for record in found
-        if (count := record.facts["followed_by_next"])
+        if (count := record.facts["beside_a_neighbour"])
     ]
     caption = " ".join(["A video counts as a patient.", *notes])
     return [Table("data_frames", "The frames", caption, stamp(found), data, shown)]
@@ -64,39 +64,28 @@ def frames_by_patient(records: Sequence[Record]) -> list[Exhibit]:
 def mining_against_random(records: Sequence[Record]) -> list[Exhibit]:
     if not (found := of_kind(records, "mining")):
         return []
-    rows = []
-    for record in found:
-        draws = record.tables["draws"].set_index("choice")
-        for measure in draws.columns:
-            mined, random = draws.at["mined", measure], draws.loc["random", measure]
-            rows.append(
-                (
-                    record.dataset,
-                    record.profile,
-                    measure,
-                    mined,
-                    random.mean(),
-                    random.min(),
-                    random.max(),
-                )
-            )
-    data = pd.DataFrame(
-        rows, columns=["dataset", "profile", "measure", "mined", "random", "low", "high"]
-    )
+    whose = ["dataset", "profile", "picks"]
+    draws = style.stacked(found, "draws").drop(columns="method")
+    values = draws.melt([*whose, "choice"], var_name="measure").dropna()
+    values = values.set_index(["choice", *whose, "measure"])["value"]
+    random = values["random"].groupby(level=[*whose, "measure"], sort=False)
+    data = random.agg(random="mean", low="min", high="max").assign(mined=values["mined"])
+    data = data.reset_index().sort_values(whose, kind="stable")
     shown = pd.DataFrame(
         {
             "Data": data["dataset"],
+            "Picks": data["picks"],
             "Measure": data["measure"].map(MEASURES),
             "Mined": style.number(data["mined"], ".1f"),
             "Random draws: mean (range)": style.with_interval(data, "random", ".1f"),
         }
     )
     caption = " ".join(
-        f"{r.dataset}: {r.facts['picked']:,} picks from {r.facts['pool']:,} frames of all classes"
+        f"{r.dataset}: picked from {r.facts['pool']:,} frames of all classes"
         + (f" and {r.facts['videos']} videos." if r.facts["videos"] else ".")
         for r in found
     )
-    caption += " Mining sees pixels only, never a video or a frame number."
+    caption += " Mining knows each frame's video and number, and aims at the first two measures."
     return [
         Table(
             "data_mining", "Mined frames against random draws", caption, stamp(found), data, shown

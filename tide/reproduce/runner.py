@@ -61,7 +61,7 @@ def headline(run: Run) -> str:
         return (
             f"Nothing was recomputed on real frames: {cause}the smoke profile ran on the phantom."
         )
-    rows = ", ".join(TITLES[record.method] for record in of_kind(run.computed(), "auc")) or "none"
+    rows = "; ".join(TITLES[record.method] for record in of_kind(run.computed(), "auc")) or "none"
     return f"{run.dataset.name}, {run.profile.name} profile. Rows of Table I computed here: {rows}."
 
 
@@ -69,7 +69,7 @@ def notes(run: Run) -> list[str]:
     computed, found = run.computed(), list(run.notices)
     if len(of_kind(computed, "pixel-diversity")) > len(of_kind(computed, "feature-diversity")):
         found.append(
-            f"Diversity of features was not computed: {run.profile.backbone} could not be fetched."
+            f"Diversity of features is missing: it needs the weights of {run.profile.backbone}."
         )
     return [*found, *map(str, run.frames.skipped)]
 
