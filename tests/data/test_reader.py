@@ -190,3 +190,12 @@ def test_a_misspelt_normal_does_not_become_abnormal(build):
 def test_one_class_however_it_is_typed(build):
     names = ("érosion/1.png", "érosion/2.png", "E\u0301rosion./3.png", "normal/4.png")
     assert read_frames(build(*names)).class_counts == {"normal": 1, "érosion": 3}
+
+
+def test_a_tar_cut_between_two_entries_is_an_error(tree, tmp_path):
+    path = tmp_path / "cut.tar"
+    with tarfile.open(shutil.make_archive(tmp_path / "cut", "tar", tree)) as archive:
+        boundary = archive.getmembers()[-1].offset
+    path.write_bytes(path.read_bytes()[:boundary])
+    with pytest.raises(DataError, match="cut short"):
+        read_frames(path)

@@ -130,6 +130,10 @@ def tar_members(stream: IO[bytes]) -> Iterator[File]:
                 inside(os.path.normpath(start / member.linkname), entry=member.name)
             if not member.isdir():
                 yield File(path, partial(open_member, member))
+        # tarfile takes a cut between two entries for the end of the archive.
+        archive.fileobj.seek(archive.offset)
+        if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+            raise EOFError("its end marker is missing")
 
 
 def inside(target: str, entry: str | None = None) -> PurePosixPath:

@@ -120,7 +120,7 @@ def table_one_as_published(records: Sequence[Record]) -> list[Exhibit]:
 def roc_curves(records: Sequence[Record]) -> list[Exhibit]:
     if not (runs := by_run(found := of_the_paper(records))):
         return []
-    figure, grid = style.panels(1, len(runs), 4.6)
+    figure, grid = style.panels(1, len(runs), 5.1)
     for (run, group), axes in zip(runs.items(), grid[0], strict=True):
         axes.plot([0, 1], [0, 1], color="0.7", linestyle=":")
         for record in group:

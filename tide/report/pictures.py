@@ -15,13 +15,14 @@ TILES = 8
 
 
 def sheet(rows: dict[str, np.ndarray]) -> Figure:
-    figure, grid = style.panels(len(rows), 1, 1.1)
-    for (label, tiles), axes in zip(rows.items(), grid[:, 0], strict=True):
+    figure, grid = style.panels(len(rows), 2, 1.05, width_ratios=(1.7, TILES))
+    for (label, tiles), (margin, axes) in zip(rows.items(), grid, strict=True):
         spaced = np.pad(
             tiles, ((0, TILES - len(tiles)), (0, 0), (0, GAP), (0, 0)), constant_values=255
         )
         axes.imshow(np.concatenate(spaced, axis=1), interpolation="none")
-        axes.text(-0.01, 0.5, label, transform=axes.transAxes, ha="right", va="center", fontsize=9)
+        margin.text(1, 0.5, label, ha="right", va="center", fontsize=9, in_layout=False)
+        margin.set_axis_off()
         axes.set_axis_off()
     return figure
 

@@ -21,10 +21,10 @@ CLASS_COLOURS = {"normal": PALETTE[0], "abnormal": PALETTE[3]}
 WIDTH = 10.0
 
 
-def panels(rows: int, columns: int, height: float, **sharing: Any) -> tuple[Figure, np.ndarray]:
+def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figure, np.ndarray]:
     figure = Figure(figsize=(WIDTH, 0.7 + rows * height), layout="constrained")
     with sns.axes_style("ticks", {"axes.spines.top": False, "axes.spines.right": False}):
-        return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
+        return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 
 def title(axes: Axes, text: str) -> None:

@@ -20,7 +20,7 @@ def training_curves(records: Sequence[Record]) -> list[Exhibit]:
             errors.plot(history["step"], history["reconstruction"], color=colour, label=label)
             divergences.plot(history["step"], history["kl"], color=colour)
         errors.set(xlabel="Step", ylabel="Reconstruction loss", yscale="log")
-        divergences.set(xlabel="Step", ylabel="KL divergence (nats)", yscale="log")
+        divergences.set(xlabel="Step", ylabel="KL divergence (nats)", ylim=(0, None))
         errors.legend(frameon=False)
         style.title(errors, f"{record.dataset}, {origin(record)}")
     caption = "One TIDE for each class. A KL that fell to zero would mean a collapsed posterior."

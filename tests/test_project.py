@@ -1,0 +1,75 @@
+"""The committed files agree with one another and with the code."""
+
+import re
+import tomllib
+
+import nbformat
+import pandas as pd
+import pytest
+import yaml
+
+from tide import paths
+from tide.names import KVASIR, PHANTOM
+from tide.profiles import METHODS
+from tide.records import load_reference
+from tide.report.exhibit import SHAREABLE, Table
+from tide.report.page import draw_all
+from tide.reproduce.notebooks import find_notebooks
+from tide.reproduce.publish import code_cells, is_publishable
+
+CONDA_NAMES = {"pytorch": "torch", "matplotlib-base": "matplotlib"}
+
+
+def test_the_two_dependency_lists_are_in_step():
+    project = tomllib.loads((paths.ROOT / "pyproject.toml").read_text())["project"]
+    conda = yaml.safe_load((paths.ROOT / "environment.yml").read_text())["dependencies"]
+    renamed = {
+        re.sub(r"^[\w-]+", lambda name: CONDA_NAMES.get(name[0], name[0]), line) for line in conda
+    }
+    pip = {*project["dependencies"], *project["optional-dependencies"]["dev"]}
+    assert renamed == pip | {f"python{project['requires-python']}", "pip", "hatchling", "editables"}
+
+
+@pytest.mark.parametrize("path", find_notebooks(), ids=lambda path: path.stem)
+def test_nbval_has_something_to_compare(path):
+    cells = code_cells(nbformat.read(path, 4))
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    compared = [cell for cell in cells if "nbval-check-output" in cell.metadata.get("tags", [])]
+    assert compared and all(cell.outputs for cell in compared)
+    assert not any("False" in output.text for cell in compared for output in cell.outputs)
+
+
+@pytest.mark.parametrize("path", find_notebooks(), ids=lambda path: path.stem)
+def test_a_notebook_holds_the_reference_run_and_nothing_private(path):
+    cells = code_cells(nbformat.read(path, 4))
+    assert "TIDE_PROFILE" in cells[0].source and "download = False" in cells[0].source
+    assert f"Data: {KVASIR}" in cells[1].outputs[0].text
+    pictures = [
+        output for cell in cells for output in cell.outputs if "image/png" in output.get("data", ())
+    ]
+    assert all(picture.metadata[SHAREABLE] for picture in pictures)
+    assert not re.search(r"[0-9a-f]{16}_\d+|site-packages", path.read_text())
+
+
+def test_the_committed_records_are_current_and_public():
+    records = load_reference(paths.FIGURES)
+    assert records and [record for record in records if not is_publishable(record)] == []
+
+
+def test_the_committed_tables_are_those_of_the_records():
+    exhibits = draw_all(
+        [record for record in load_reference(paths.FIGURES) if record.dataset != PHANTOM]
+    )
+    for table in (exhibit for exhibit in exhibits if isinstance(exhibit, Table)):
+        assert (paths.FIGURES / f"{table.name}.csv").read_text() == table.files()["csv"]
+    assert all("Data: " in exhibit.stamp and "Profile: " in exhibit.stamp for exhibit in exhibits)
+
+
+def test_the_readme_repeats_table_one():
+    readme = (paths.ROOT / "README.md").read_text().replace("*", "")
+    table = pd.read_csv(paths.FIGURES / "table1_auc.csv")
+    assert table.groupby("dataset")["method"].agg(list).tolist() == [list(METHODS.values())] * 2
+    for row in table.itertuples():
+        assert re.search(
+            rf"^\| {row.method} \|.* {row.auc:.1f} ± {row.sd:.1f} \|", readme, re.MULTILINE
+        )
