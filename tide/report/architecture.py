@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 
-from tide.records import Record, of_kind
+from tide.records import Record
 from tide.report import style
-from tide.report.exhibit import Exhibit, Plot, Table, stamp
+from tide.report.exhibit import Exhibit, Plot, Table, one_for_all_data, stamp
 
 NO_DATA = "none, read off the models"
 FILLS = {
@@ -94,13 +94,8 @@ def draw_network(axes: Axes, layers: pd.DataFrame, longest: int) -> None:
     axes.set(xlim=(-1.3, longest - 0.5), ylim=(-0.5, 1.5))
 
 
-def latest(records: Sequence[Record]) -> list[Record]:
-    """The architecture is the same for all data, so one record serves: this run's, if any."""
-    return sorted(of_kind(records, "architecture"), key=lambda record: record.redrawn)[:1]
-
-
 def block_diagram(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := latest(records)):
+    if not (found := one_for_all_data(records, "architecture")):
         return []
     blocks = list(found[0].tables["blocks"].groupby("network", sort=False))
     del blocks[1]  # the two published encoders share their block
@@ -122,7 +117,7 @@ def block_diagram(records: Sequence[Record]) -> list[Exhibit]:
 
 
 def network_diagram(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := latest(records)):
+    if not (found := one_for_all_data(records, "architecture")):
         return []
     layers = found[0].tables["layers"]
     networks = list(layers.groupby("network", sort=False))
@@ -147,7 +142,7 @@ def network_diagram(records: Sequence[Record]) -> list[Exhibit]:
 
 
 def parameter_counts(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := latest(records)):
+    if not (found := one_for_all_data(records, "architecture")):
         return []
     data = found[0].tables["sizes"].assign(dataset="none", profile=found[0].profile)
     shown = pd.DataFrame(

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from tide.atomic import write_atomically
 from tide.names import PHANTOM
 from tide.profiles import PROFILES
-from tide.records import Record
+from tide.records import Record, of_kind
 
 SHAREABLE = "tide_shareable"  # output metadata: only such pictures stay in a committed notebook
 DPI = 110
@@ -33,6 +33,15 @@ def origin(record: Record) -> str:
     return "redrawn" if record.redrawn else "computed now"
 
 
+def origins(records: Iterable[Record]) -> str:
+    return " and ".join(sorted({origin(record) for record in records}))
+
+
+def one_for_all_data(records: Iterable[Record], kind: str) -> list[Record]:
+    """Where a result does not depend on the frames, one record serves: this run's, if any."""
+    return sorted(of_kind(records, kind), key=lambda record: record.redrawn)[:1]
+
+
 def by_run(records: Iterable[Record]) -> dict[tuple[str, str], list[Record]]:
     """Records by data set and profile."""
     groups: dict[tuple[str, str], list[Record]] = {}
@@ -47,8 +56,7 @@ def stamp(records: Sequence[Record], data: str = "") -> str:
     if PHANTOM in names and len(names) > 1:
         raise ValueError(f"Phantom results cannot share an exhibit with real ones: {names}")
     profiles = dict.fromkeys(f"{r.profile} ({PROFILES[r.profile].scale} networks)" for r in records)
-    origins = " and ".join(sorted({origin(record) for record in records}))
-    return f"Data: {data or ', '.join(names)} · Profile: {', '.join(profiles)} · {origins}"
+    return f"Data: {data or ', '.join(names)} · Profile: {', '.join(profiles)} · {origins(records)}"
 
 
 def escape_markdown(text: str) -> str:

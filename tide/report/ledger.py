@@ -20,7 +20,7 @@ from tide.report.claims import (
     claims_on,
     table_claims,
 )
-from tide.report.exhibit import Exhibit, Table, by_run, origin, stamp
+from tide.report.exhibit import Exhibit, Table, by_run, origins, stamp
 
 INCONCLUSIVE, CANNOT_TEST = "inconclusive", "cannot be tested here"
 RULE = (
@@ -73,8 +73,9 @@ def judged(claim: Claim, dataset: str, profile: str, records: Sequence[Record]) 
     value, (low, high) = replicates.mean(), mean_interval(replicates)
     ours = f"{value:{claim.form}} ({low:{claim.form}} to {high:{claim.form}})"
     decided = verdict((low, high), claim.bounds, profile == PAPER.name)
-    origins = " and ".join(sorted({origin(record) for record in evidence.used}))
-    return Row(*known, ours, decided, needed(claim), value, low, high, profile, origins)
+    return Row(
+        *known, ours, decided, needed(claim), value, low, high, profile, origins(evidence.used)
+    )
 
 
 def ledger_rows(records: Sequence[Record]) -> pd.DataFrame:

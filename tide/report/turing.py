@@ -5,15 +5,11 @@ from collections.abc import Sequence
 import pandas as pd
 
 from tide import paper
-from tide.records import Record, of_kind
+from tide.records import Record
 from tide.report import style
-from tide.report.exhibit import Exhibit, Plot, Table, stamp
+from tide.report.exhibit import Exhibit, Plot, Table, one_for_all_data, stamp
 
 ANSWERS = "the paper's readers, on the paper's own images"
-
-
-def answers(records: Sequence[Record]) -> list[Record]:
-    return sorted(of_kind(records, "turing"), key=lambda record: record.redrawn)[:1]
 
 
 def rate_table(found: list[Record], name: str, title: str, measures: list[str], note: str) -> Table:
@@ -36,7 +32,7 @@ def rate_table(found: list[Record], name: str, title: str, measures: list[str], 
 
 
 def accuracy_tables(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := answers(records)):
+    if not (found := one_for_all_data(records, "turing")):
         return []
     tests, halves = list(paper.TURING)[:3], list(paper.TURING)[3:]
     muddle = "The paper describes the first test as all real, then reports it as all synthetic."
@@ -53,7 +49,7 @@ def accuracy_tables(records: Sequence[Record]) -> list[Exhibit]:
 
 
 def detection_table(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := answers(records)):
+    if not (found := one_for_all_data(records, "turing")):
         return []
     data = found[0].tables["mixed"].assign(dataset="the paper's answers", profile=found[0].profile)
     shown = pd.DataFrame(
@@ -82,7 +78,7 @@ def detection_table(records: Sequence[Record]) -> list[Exhibit]:
 
 
 def interval_plot(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := answers(records)):
+    if not (found := one_for_all_data(records, "turing")):
         return []
     measures = list(found[0].tables["rates"].groupby("measure", sort=False))
     figure, grid = style.panels(1, len(measures), 1.9, sharex=True, sharey=True)
