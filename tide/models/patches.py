@@ -9,7 +9,7 @@ from tide.models.base import to_floats
 
 PATCH = 4
 COMPONENTS = 16
-DETAILS, DETAIL_WEIGHT = 5, 0.2  # at full weight a critic wins on fine grain alone
+DETAILS, DETAIL_WEIGHT = 5, 0.2  # so that critics attend to colour and shape first
 FITTED_FRAMES = 1024
 
 

@@ -85,7 +85,10 @@ def mining_against_random(records: Sequence[Record]) -> list[Exhibit]:
         + (f" and {r.facts['videos']} videos." if r.facts["videos"] else ".")
         for r in found
     )
-    caption += " Mining knows each frame's video and number, and aims at the first two measures."
+    if "near_in_time" in draws:
+        caption += (
+            " Mining knows each frame's video and number, and aims at the first two measures."
+        )
     return [
         Table(
             "data_mining", "Mined frames against random draws", caption, stamp(found), data, shown
