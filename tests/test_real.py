@@ -9,17 +9,21 @@ import pytest
 
 from tide import paths
 from tide.data.datasets import named_frames
+from tide.data.overlays import find_overlays
 from tide.data.phantom import phantom
 from tide.data.selection import select
 from tide.experiments import classification, diversity, generation, survey
 from tide.experiments.run import open_run
 from tide.experiments.store import Slot
-from tide.metrics.copies import CopyIndex
+from tide.metrics.copies import CopyIndex, blur
+from tide.metrics.fidelity import frechet
 from tide.metrics.vendi import vendi
 from tide.models.backbones import extract_features, fetch_weights
+from tide.names import DINO
 from tide.profiles import LAPTOP, PAPER, TIDE
 from tide.records import load_reference
 from tide.report.auc import repeats
+from tide.sharing.model import open_model
 
 pytestmark = pytest.mark.slow
 
@@ -61,10 +65,11 @@ def test_compact_tide_reproduces_its_committed_results(run):
     assert generation.record_training(run, TIDE).tables["summary"]["psnr"].min() >= 32
     ours, theirs = classification.record_auc(run, TIDE), committed("auc", TIDE)
     assert repeats(ours).mean() == pytest.approx(repeats(theirs).mean(), abs=5)
-    screen, models = CopyIndex(run.frames.images), generation.train_generators(run, TIDE)
+    screen, models = CopyIndex.of(run.frames.images), generation.train_generators(run, TIDE)
     remembered = models["abnormal"].reconstruct(run.frames.of_class("abnormal").images)
     assert (
-        screen.similarities(remembered).max(1) > screen.threshold(run.frames.patients)
+        screen.similarities(remembered).max(1)
+        > screen.chance_level(run.frames.images, run.frames.patients)
     ).mean() >= 0.97
 
 
@@ -75,6 +80,19 @@ def test_inception_gives_the_committed_diversity_of_real_frames(run):
     assert vendi(features) == pytest.approx(
         committed("feature-diversity", TIDE).tables["scores"]["real"][1], rel=0.05
     )
+
+
+@pytest.mark.parametrize("name", ["kvasir-capsule", "see-ai"])
+def test_real_tissue_is_not_taken_for_text(name):
+    assert find_overlays(named_frames(supplied(name), 96).frames).mean() < 0.005
+
+
+def test_dinov2_sees_that_swell_is_nearer_to_real_frames_than_blur_is(run):
+    fetch_weights(DINO, download=True)
+    real = run.frames.images[::10]
+    drawn = open_model().generators["normal"].sample(len(real), 0)
+    theirs, ours, blurred = (extract_features(DINO, x) for x in (real, drawn, blur(real, 4)))
+    assert frechet(theirs, ours) < frechet(theirs, blurred)
 
 
 def test_a_real_video_is_mined(tmp_path):
@@ -93,7 +111,7 @@ def test_the_paper_profile_runs_for_a_few_steps(method, tmp_path, monkeypatch):
     recipe = few_steps(PAPER.generators[method])
     if recipe.pretrained:
         fetch_weights(recipe.pretrained, download=True)
-    trained = generation.fit_generator(recipe, frames.images, 0, slot)
+    trained = generation.fit_generator(recipe, frames.images, 0, slot, frames.targets)
     drawn = generation.draw_set(recipe, frames, 0, slot, trained, trained)
     scored = classification.fit_and_score(few_steps(PAPER.classifier), frames, 2, 0, 0, slot, drawn)
     assert drawn.arrays["normal"].shape == (4, 96, 96, 3)

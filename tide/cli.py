@@ -2,6 +2,7 @@
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 DATA_HELP = "Class folders, a zip or tar archive, or a CSV or XLSX of path, label and patient."
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 @app.command()
@@ -41,7 +43,7 @@ def reproduce(
 @app.command()
 def inspect(
     data: Annotated[Path, typer.Argument(help=DATA_HELP)],
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Print the classes, patients and skipped files found in DATA."""
     from tide.data.reader import read_frames
@@ -61,6 +63,61 @@ def select(
 
     total, skipped = selection.select(data.expanduser(), count, out.expanduser())
     print(*skipped, f"Wrote {count:,} of {total:,} frames to {out}", sep="\n")
+
+
+@app.command()
+def train(
+    data: Annotated[Path, typer.Argument(help=DATA_HELP)],
+    out: Annotated[Path, typer.Option(help="The model's folder. An unfinished one is resumed.")],
+    model: Annotated[
+        str | None,
+        typer.Option(help="swell (the default), tide, endovae, stylegan2, cyclegan or tsgan."),
+    ] = None,
+    size: Annotated[
+        int | None, typer.Option(help="32 to 256 px in steps of 16; default 96.")
+    ] = None,
+    minutes: Annotated[float | None, typer.Option(help="Train for about this long.")] = None,
+    keep_overlays: Annotated[
+        bool, typer.Option("--keep-overlays", help="Do not mask what looks like burned-in text.")
+    ] = False,
+) -> None:
+    """Train a generator on your own frames."""
+    from tide.sharing.training import train
+
+    train(data, out, model, size, minutes, keep_overlays, say=partial(print, flush=True))
+
+
+@app.command()
+def generate(
+    count: Annotated[int, typer.Option(help="How many images, over all classes.")],
+    out: Annotated[Path, typer.Option(help="A new or empty folder.")],
+    model: Annotated[Path | None, typer.Argument(help="Default: the shipped Swell.")] = None,
+    seed: int = 0,
+    classes: Annotated[
+        list[str] | None, typer.Option("--class", help="Only this class; may be repeated.")
+    ] = None,
+) -> None:
+    """Write synthetic images, without copies of training frames, and their datasheet."""
+    from tide.sharing.generating import generate
+
+    print(generate(model, count=count, out=out, seed=seed, classes=classes or ()))
+
+
+@app.command()
+def evaluate(
+    real: Annotated[Path, typer.Argument(help="The frames that the generator was trained on.")],
+    synthetic: Annotated[Path, typer.Argument(help="Its images.")],
+    out: Annotated[Path | None, typer.Option(help="Default: a new folder under output/.")] = None,
+    model: Annotated[Path | None, typer.Option(help="Use this model's held-out frames.")] = None,
+    held_out: Annotated[Path | None, typer.Option(help="Or these, which it never saw.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Judge any generator's images: usefulness, fidelity, diversity and copies."""
+    from tide.sharing.evaluating import evaluate
+
+    evaluation = evaluate(real, synthetic, out, model, held_out)
+    print(json.dumps(evaluation.figures, indent=2) if as_json else evaluation)
+    print(f"Open {evaluation.folder / 'report.html'}", file=sys.stderr)
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """Where the project keeps things."""
 
+import itertools
 import os
 from pathlib import Path
 
@@ -14,6 +15,11 @@ IGNORE_ALL = "# Written by tide: this folder may hold patients' frames.\n*\n"
 
 def output_root() -> Path:
     return Path(os.environ.get("TIDE_OUT") or ROOT / "output").expanduser().resolve()
+
+
+def unused(folder: Path) -> Path:
+    numbered = (folder.with_name(f"{folder.name}-{number}") for number in itertools.count(1))
+    return next(path for path in numbered if not path.exists())
 
 
 def claim_output(folder: Path) -> Path:

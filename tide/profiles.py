@@ -4,12 +4,12 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from tide.errors import TideError
-from tide.names import INCEPTION, STAND_IN, VGG
+from tide.names import DINO, INCEPTION, STAND_IN, VGG
 from tide.revisions import REVISIONS
 from tide.schedule import Schedule
 
-REAL, TIDE = "real", "tide"
-# In the order of the paper's Table I.
+REAL, TIDE, SWELL = "real", "tide", "swell"
+# In the order of the paper's Table I, then this project's own.
 METHODS = {
     REAL: "Real",
     "tsgan": "TS-GAN",
@@ -17,12 +17,14 @@ METHODS = {
     "stylegan2": "StyleGAN2",
     "endovae": "EndoVAE",
     TIDE: "TIDE",
+    SWELL: "Swell",
 }
 ABLATIONS = {
     "tide-single-scale": "TIDE, single scale",
     "tide-no-residual": "TIDE, no residual paths",
 }
 TITLES = METHODS | ABLATIONS
+FOLD_GENERATORS, PATIENT_FOLDS = (TIDE, SWELL), 3  # of the test on unseen patients
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ class Recipe:
     rate: float  # training images a second on one core, roughly: for estimates only
     options: dict[str, Any] = field(default_factory=dict)
     pretrained: str = ""  # a backbone that training needs
+
+    @property
+    def conditional(self) -> bool:
+        """Does one network draw every class?"""
+        return self.network == SWELL
 
     def settings(self) -> dict[str, Any]:
         """All that decides what is learned."""
@@ -56,7 +63,8 @@ class Profile:
     folds: int
     repeats: int
     classifier_per_fold: bool  # if not, a synthetic set trains one, scored on every real fold
-    backbone: str
+    backbone: str  # for diversity, as in the paper
+    probe_backbone: str = DINO
 
 
 def with_ablations(generators: dict[str, Recipe]) -> dict[str, Recipe]:
@@ -70,6 +78,11 @@ def with_ablations(generators: dict[str, Recipe]) -> dict[str, Recipe]:
 def adversarial(batch: int, rate: float, momentum: float, **budget: Any) -> Schedule:
     """A GAN's loss says nothing of its progress, so it never stops early."""
     return Schedule(batch, rate, betas=(momentum, 0.99), patience=None, **budget)
+
+
+def flow(batch: int, rate: float, steps: int) -> Schedule:
+    """A flow's loss is mostly noise that no network can predict, so it never stops early."""
+    return Schedule(batch, rate, steps, betas=(0.9, 0.99), patience=None)
 
 
 PUBLISHED = Schedule(batch=128, learning_rate=1e-3, epochs=5000, decay=False, patience=40)
@@ -87,6 +100,7 @@ PAPER = Profile(
             ),
             "cyclegan": Recipe("cyclegan", adversarial(16, 2e-4, 0.5, **PUBLISHED_GAN), 0.4),
             "stylegan2": Recipe("stylegan2", adversarial(32, 2e-3, 0.0, **PUBLISHED_GAN), 0.12),
+            SWELL: Recipe(SWELL, flow(128, 3e-3, 10_000), 40, {"width": 96, "detail": 64}),
         }
     ),
     classifier=Recipe("lbfcn", Schedule(32, 1e-3, epochs=100), 20),
@@ -96,7 +110,7 @@ PAPER = Profile(
     backbone=INCEPTION,
 )
 
-# Every compact generator is shown the same 76,800 frames of each class.
+# Every compact generator is shown 153,600 frames in all.
 COMPACT_VAE = Schedule(batch=32, learning_rate=2e-3, steps=2400, betas=(0.9, 0.99))
 COMPACT_TSGAN = {
     "compact": True, "down": (32, 48), "blocks": 2, "up": (48, 32, 24), "critic": (24, 48, 48),
@@ -124,6 +138,7 @@ LAPTOP = Profile(
             "stylegan2": Recipe(
                 "stylegan2", adversarial(16, 1e-2, 0.0, steps=4800), 310, COMPACT_STYLEGAN
             ),
+            SWELL: Recipe(SWELL, flow(32, 1e-2, 4800), 160),
         }
     ),
     classifier=Recipe(
@@ -158,6 +173,7 @@ SMOKE = Profile(
             ),
             "cyclegan": shortened(LAPTOP.generators["cyclegan"], 40, widths=(16,), critic=(16, 16)),
             "stylegan2": shortened(LAPTOP.generators["stylegan2"], 40, widths=(16, 16), latent=16),
+            SWELL: shortened(LAPTOP.generators[SWELL], 40, width=8, inner=1, detail=8),
         }
     ),
     classifier=shortened(LAPTOP.classifier, 60, widths=(16, 16)),
@@ -165,6 +181,7 @@ SMOKE = Profile(
     repeats=2,
     classifier_per_fold=False,
     backbone=STAND_IN,
+    probe_backbone=STAND_IN,
 )
 
 PROFILES = {profile.name: profile for profile in (SMOKE, LAPTOP, PAPER)}

@@ -11,10 +11,9 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from tide.atomic import write_atomically
-from tide.errors import TideError
+from tide.atomic import read_versioned, write_atomically
 from tide.names import PHANTOM, slug
-from tide.profiles import PROFILES, REAL, TITLES, Profile
+from tide.profiles import FOLD_GENERATORS, PROFILES, REAL, TITLES, Profile
 from tide.revisions import REVISIONS
 
 FORMAT_VERSION = 1
@@ -32,9 +31,13 @@ KINDS = {
     "auc": ("train", "sample", "classify"),
     "pixel-diversity": ("train", "sample"),
     "feature-diversity": ("train", "sample", "features"),
+    "unseen": ("train", "sample", "gaussian", "features", "judge"),
+    "fidelity": ("train", "sample", "gaussian", "features", "audit"),
+    "planted": ("train", "plant"),
+    "pairs": ("train", "sample"),
 }
 # These show frames of the data, or a model's memory of them.
-FRAME_KINDS = ("examples", "reconstructions", "beside")
+FRAME_KINDS = ("examples", "reconstructions", "beside", "pairs")
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,8 +99,12 @@ def settings_for(kind: str, method: str, profile: Profile) -> dict[str, Any]:
     }
     if method != REAL:
         settings["generator"] = profile.generators[method].settings()
-    if kind == "auc":
+    if kind in ("unseen", "fidelity"):
+        settings["generators"] = [profile.generators[m].settings() for m in FOLD_GENERATORS]
+        settings["backbone"] = profile.probe_backbone
+    if kind in ("auc", "unseen"):
         settings["classifier"] = profile.classifier.settings()
+    if kind == "auc":
         settings["protocol"] = [profile.folds, profile.repeats, profile.classifier_per_fold]
     if kind == "feature-diversity":
         settings["backbone"] = profile.backbone
@@ -105,12 +112,7 @@ def settings_for(kind: str, method: str, profile: Profile) -> dict[str, Any]:
 
 
 def load_record(path: Path) -> Record:
-    try:
-        content = json.loads(path.read_text(encoding="utf-8"))
-    except ValueError as error:
-        raise TideError(f"{path} is damaged. Delete it and run again.") from error
-    if content.pop("format_version") > FORMAT_VERSION:
-        raise TideError(f"{path} was written by a newer tide. Upgrade to read it.")
+    content = read_versioned(path, FORMAT_VERSION)
     content["tables"] = {name: pd.DataFrame(table) for name, table in content["tables"].items()}
     if counts := content["pictures"]:
         with Image.open(path.with_suffix(".png")) as sheet:

@@ -11,6 +11,10 @@ REVISIONS = {
     "classify": 1,
     "features": 1,
     "screen": 1,
+    "gaussian": 1,
+    "judge": 1,
+    "audit": 1,
+    "plant": 1,
     "mine": 2,
     # Networks
     "tide": 1,
@@ -20,5 +24,6 @@ REVISIONS = {
     "tsgan": 1,
     "cyclegan": 1,
     "stylegan2": 2,
+    "swell": 1,
     "lbfcn": 1,
 }

@@ -98,7 +98,8 @@ def test_mining_beats_random_draws_on_the_phantom():
 
 
 def test_no_compact_generator_has_a_smaller_budget_than_tide():
-    assert len({r.schedule.steps * r.schedule.batch for r in LAPTOP.generators.values()}) == 1
+    recipes = LAPTOP.generators.values()
+    assert len({r.schedule.steps * r.schedule.batch * (2 - r.conditional) for r in recipes}) == 1
 
 
 def test_status_counts_what_is_cached(run):

@@ -13,7 +13,17 @@ import numpy as np
 import pytest
 
 from tide.data.phantom import phantom
-from tide.experiments import classification, diversity, generation, pictures, survey
+from tide.experiments import (
+    classification,
+    features,
+    fidelity,
+    generation,
+    pictures,
+    planted,
+    survey,
+    unseen,
+)
+from tide.experiments.patient_folds import Fold, draw_gaussian
 from tide.experiments.store import Result, Slot
 from tide.profiles import PAPER, SMOKE, TIDE, shortened
 from tide.revisions import REVISIONS
@@ -23,7 +33,7 @@ PINS = json.loads(Path(__file__).with_name("pins.json").read_text())
 NO_CHECKPOINT = Slot(Path("absent"))
 FRAMES = phantom(videos=6, length=4)
 RECIPES = {recipe.network: recipe for recipe in [*PAPER.generators.values()][:2]} | {
-    recipe.network: recipe for recipe in [*SMOKE.generators.values()][:5]
+    recipe.network: recipe for recipe in [*SMOKE.generators.values()][:6]
 }
 
 
@@ -41,7 +51,8 @@ def fitted(network):
 
 def network_output(network):
     recipe, images, trained = fitted(network)
-    model = generation.restore(recipe, replace(FRAMES, images=images), trained)
+    seen = replace(FRAMES[: len(images)], images=images, labels=np.full(len(images), "all"))
+    model = generation.restore(recipe, seen.size, [trained], ["all"], seen)["all"]
     return [row["loss"] for row in trained.facts["history"]] + moments(model.sample(4, 0))
 
 
@@ -66,15 +77,49 @@ def screen_output():
     return [screened.facts["threshold"], *screened.arrays["normal"].tolist()]
 
 
+FOLD = Fold(SMOKE, FRAMES, FRAMES.patients > "phantom-03")
+
+
+def gaussian_set():
+    return draw_gaussian(FOLD.train, NO_CHECKPOINT)
+
+
+def judge_output():
+    recipe = shortened(SMOKE.classifier, 4)
+    judged = unseen.judge(
+        recipe, "real+tide", FOLD.train, FOLD.test.images, NO_CHECKPOINT, gaussian_set()
+    )
+    return moments(judged.arrays["scores"])
+
+
+def audit_output():
+    audited = fidelity.audit_fold(FOLD, NO_CHECKPOINT, *[gaussian_set()] * 3)
+    return [
+        audited.facts["threshold"],
+        *(audited.arrays[k].mean() for k in ("real", "tide/exposure")),
+    ]
+
+
+def plant_output():
+    trained = fitted("compact-tide")[2]
+    return [
+        row["flagged"] for row in planted.plant(FOLD, NO_CHECKPOINT, trained, trained).facts["rows"]
+    ]
+
+
 OUTPUTS = {network: (lambda network=network: network_output(network)) for network in RECIPES} | {
     "train": lambda: [fitted("compact-tide")[2].facts["summary"][name] for name in ("psnr", "kl")],
     "sample": sample_output,
     "classify": classify_output,
     "lbfcn": classify_output,
     "features": lambda: moments(
-        diversity.real_features("stand-in", FRAMES.images, NO_CHECKPOINT).arrays["features"]
+        features.features_of("stand-in", FRAMES.images, NO_CHECKPOINT).arrays["features"]
     ),
     "screen": screen_output,
+    "gaussian": lambda: moments(gaussian_set().arrays["normal"].std(axis=0)),
+    "judge": judge_output,
+    "audit": audit_output,
+    "plant": plant_output,
     "mine": lambda: [
         *survey.compare_with_random(phantom(12, 8, 16), NO_CHECKPOINT).facts["rows"][0].values()
     ][2:],

@@ -1,34 +1,41 @@
+import numpy as np
 import pytest
-from scipy import ndimage
 
 from tide.data.phantom import phantom
-from tide.metrics.copies import CopyIndex, blur
+from tide.experiments.planted import DISGUISES, disguised
+from tide.metrics.audit import MOST_THRESHOLD, Audit, preset_threshold
+
+SCENES = phantom(videos=60, length=1, size=96)
+SEEN, OTHERS = SCENES[:40], SCENES[40:]
 
 
 @pytest.fixture(scope="module")
-def scenes():
-    found = phantom(videos=60, length=1, size=96)
-    index = CopyIndex(found.images[:40])
-    return index, index.threshold(found.patients[:40]), found.images[40:]
+def audit():
+    return Audit.of(SEEN.images, SEEN.patients)
 
 
-@pytest.mark.parametrize(
-    "disguise",
-    [
-        lambda images: images[:, :, ::-1],
-        lambda images: ndimage.rotate(images, 37, axes=(1, 2), reshape=False, order=1),
-        lambda images: blur(images, 2),
-        lambda images: (1.1 * images).clip(0, 255),
-        lambda images: ndimage.zoom(images[:, 5:-5, 5:-5], (1, 96 / 86, 96 / 86, 1), order=1),
-    ],
-)
-def test_a_disguised_copy_finds_its_frame(scenes, disguise):
-    index, threshold, _ = scenes
-    scores = index.similarities(disguise(index.frames[:8]))
-    assert scores.argmax(1).tolist() == list(range(8))
-    assert scores.max(1).min() > threshold
+@pytest.mark.parametrize("disguise", DISGUISES)
+def test_a_disguised_copy_finds_its_frame(audit, disguise):
+    matches = audit.index.match(disguised(SEEN.images[:8], disguise))
+    assert matches.nearest.tolist() == list(range(8))
+    assert matches.similarity.min() > audit.threshold
 
 
-def test_other_patients_mostly_pass(scenes):
-    index, threshold, others = scenes
-    assert (index.similarities(others).max(1) > threshold).mean() <= 0.1
+def test_other_patients_mostly_pass(audit):
+    assert audit.flags(OTHERS.images).mean() <= 0.1
+
+
+def test_a_match_does_not_depend_on_the_batch(audit):
+    together = audit.index.similarities(SCENES.images)
+    assert np.allclose(audit.index.similarities(SCENES.images[45:46]), together[45], atol=1e-5)
+    assert np.array_equal(audit.index.match(SCENES.images).exposure, together.max(0))
+
+
+def test_without_patients_the_threshold_is_the_preset():
+    assert Audit.of(SEEN.images, None).threshold == preset_threshold(40)
+
+
+def test_one_frame_under_two_patients_cannot_switch_the_audit_off():
+    twice = Audit.of(np.concatenate([SEEN.images] * 2), np.arange(80))
+    assert twice.threshold <= MOST_THRESHOLD
+    assert twice.flags(disguised(SEEN.images, "Flipped")).all()

@@ -44,6 +44,12 @@ def decode(content: bytes, name: str, size: int, kid_crop: bool = False) -> np.n
     return np.asarray(square.resize((size, size), Image.Resampling.BICUBIC))
 
 
+def encode_png(image: np.ndarray) -> bytes:
+    stream = io.BytesIO()
+    Image.fromarray(image).save(stream, "PNG")
+    return stream.getvalue()
+
+
 def to_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):
         # Pillow would clip these to white.

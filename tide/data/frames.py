@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -51,6 +52,19 @@ class Frames:
     @property
     def patient_count(self) -> int:
         return len(set(self.patients.tolist()) - {""})
+
+    @property
+    def has_patients(self) -> bool:
+        """Can the frames be split by patient?"""
+        return self.patient_count > 1 and all(self.patients)
+
+    @property
+    def size(self) -> int:
+        return self.images.shape[1]
+
+    def indices(self, classes: Sequence[str]) -> np.ndarray:
+        """Each frame's place among `classes`."""
+        return np.array([classes.index(label) for label in self.labels], np.int64)
 
     @property
     def targets(self) -> np.ndarray:

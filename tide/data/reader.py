@@ -19,6 +19,7 @@ from tide.errors import DataError
 
 NOTE_SUFFIXES = {".md", ".json", ".pdf", ".yml", ".yaml", ""} | tables.SUFFIXES
 FILES_IN_FLIGHT = 32
+SIZE = 96
 
 
 class Entry(NamedTuple):
@@ -28,7 +29,7 @@ class Entry(NamedTuple):
     image: np.ndarray
 
 
-def read_frames(source: str | Path, size: int = 96) -> Frames:
+def read_frames(source: str | Path, size: int = SIZE) -> Frames:
     """Read labelled frames. Files that cannot be used are named in `skipped`."""
     source = Path(source).expanduser()
     if not source.exists():
@@ -45,6 +46,14 @@ def read_frames(source: str | Path, size: int = 96) -> Frames:
         reasons = "".join(f"\n  {entry.path}: {entry.reason}" for entry in skipped[:10])
         raise DataError(f"{source} holds no usable image.{reasons}")
     return assemble(entries, layout, skipped)
+
+
+def as_frames(source: str | Path | Frames, size: int | None = None) -> Frames:
+    if not isinstance(source, Frames):
+        return read_frames(source, size or SIZE)
+    if size not in (None, source.size):
+        raise DataError(f"Expected frames of {size} px, got {source.size}.")
+    return source
 
 
 def assemble(entries: Iterable[Entry], layout: str, skipped: Iterable[Skipped] = ()) -> Frames:

@@ -1,17 +1,17 @@
 """`tide select`: mine a video or a set of frames, and write out the picks."""
 
-import re
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
 
+from tide.atomic import new_folder
 from tide.data import files, mining, video
 from tide.data.frames import Frames, Skipped
 from tide.data.reader import read_frames
 from tide.errors import DataError
+from tide.text import folder_name
 
 
 class Selection(NamedTuple):
@@ -21,21 +21,11 @@ class Selection(NamedTuple):
 
 def select(source: Path, count: int, out: Path) -> Selection:
     """Write `count` frames of `source` into `out`, which appears only when it is complete."""
-    if out.exists() and (out.is_file() or any(out.iterdir())):
-        raise DataError(f"{out} has files in it. Name a new or empty folder.")
     if not source.exists():
         raise DataError(f"{source} does not exist.")
-    out = out.resolve()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".tide-", dir=out.parent) as scratch:
-        staging = Path(scratch, "picks")
-        staging.mkdir()
+    with new_folder(out) as staging:
         is_video = source.is_file() and source.suffix.lower() in video.SUFFIXES
-        selection = (from_video if is_video else from_frames)(source, count, staging)
-        out.mkdir(exist_ok=True)
-        for child in staging.iterdir():
-            child.replace(out / child.name)
-    return selection
+        return (from_video if is_video else from_frames)(source, count, staging)
 
 
 def from_video(source: Path, count: int, folder: Path) -> Selection:
@@ -73,5 +63,5 @@ def walked_files(source: Path, picked: Frames) -> Iterator[files.File]:
 def listed_files(table: Path, picked: Frames) -> Iterator[files.File]:
     """A table's frames go to `label/patient/`, which reads back as the table did."""
     for name, label, patient in zip(picked.names, picked.labels, picked.patients, strict=True):
-        folders = [re.sub(r'^\.|[<>:"/\\|?*]', "_", text) for text in (label, patient) if text]
+        folders = [folder_name(text) for text in (label, patient) if text]
         yield files.on_disk(table.parent / name, "/".join([*folders, PurePosixPath(name).name]))

@@ -7,7 +7,8 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from tide.data.folds import stratified_folds
-from tide.data.frames import CLASSES, Frames
+from tide.data.frames import Frames
+from tide.experiments.features import joined
 from tide.experiments.generation import sampling_job
 from tide.experiments.run import Run
 from tide.experiments.store import Job, Result, Slot
@@ -28,10 +29,7 @@ def fit_and_score(
     synthetic: Result | None = None,
 ) -> Result:
     """Train on all folds but `fold` of the synthetic set, or else of the real one; score `real`."""
-    images, targets = real.images, real.targets
-    if synthetic:
-        images = np.concatenate([synthetic.arrays[label] for label in CLASSES])
-        targets = np.repeat([0, 1], [len(synthetic.arrays[label]) for label in CLASSES])
+    images, targets = joined(synthetic) if synthetic else (real.images, real.targets)
     kept = stratified_folds(targets, folds, repeat) != fold
     build = partial(LbFcnLight, **recipe.options)
     model = train(

@@ -6,18 +6,15 @@ import numpy as np
 import pandas as pd
 
 from tide.data.frames import CLASSES
-from tide.errors import UnavailableError
+from tide.experiments.features import features_of, has_weights, seconds_for
 from tide.experiments.generation import sampling_job, synthetic_set
 from tide.experiments.run import Run
 from tide.experiments.store import Job, Result, Slot
 from tide.metrics.vendi import pixel_vectors, vendi
-from tide.models.backbones import extract_features, fetch_weights
-from tide.names import STAND_IN
 from tide.records import Record
 
 MOST_SAMPLES = 256
 JACKKNIFE_GROUPS = 10
-SECONDS_AN_IMAGE = 0.16
 
 
 def sample_count(run: Run) -> int:
@@ -30,20 +27,16 @@ def real_sample(run: Run, label: str) -> np.ndarray:
     return images[np.random.default_rng(0).permutation(len(images))[: sample_count(run)]]
 
 
-def real_features(backbone: str, images: np.ndarray, _: Slot) -> Result:
-    return Result({"features": extract_features(backbone, images)})
-
-
 def synthetic_features(
     backbone: str, label: str, count: int, slot: Slot, synthetic: Result
 ) -> Result:
-    return real_features(backbone, synthetic.arrays[label][:count], slot)
+    return features_of(backbone, synthetic.arrays[label][:count], slot)
 
 
 def feature_jobs(run: Run, method: str) -> list[Job]:
     """For each class, the real frames' features and then the synthetic images'."""
     backbone, count, jobs = run.profile.backbone, sample_count(run), []
-    seconds = 0.1 if backbone == STAND_IN else count * SECONDS_AN_IMAGE
+    seconds = seconds_for(backbone, count)
     needs = (sampling_job(run, method),)
     for label in CLASSES:
         inputs = {"backbone": backbone, "label": label, "count": count, "frames": run.frames.digest}
@@ -51,7 +44,7 @@ def feature_jobs(run: Run, method: str) -> list[Job]:
             Job(
                 "features",
                 inputs,
-                partial(real_features, backbone, real_sample(run, label)),
+                partial(features_of, backbone, real_sample(run, label)),
                 seconds,
             ),
             Job(
@@ -102,12 +95,7 @@ def record_pixel_diversity(run: Run, method: str) -> Record:
 def record_feature_diversity(run: Run, method: str) -> Record | None:
     """None, with a notice on the run, where the backbone's weights are not to be had."""
     jobs = feature_jobs(run, method)
-    try:
-        if run.store.missing(jobs):
-            fetch_weights(run.profile.backbone, run.download)
-    except UnavailableError as error:
-        if (notice := f"{error} Diversity of features was not computed.") not in run.notices:
-            run.notices.append(notice)
+    if not has_weights(run, run.profile.backbone, jobs, "Diversity of features was not computed."):
         return None
     return record_ratios(
         run, "feature-diversity", method, [r.arrays["features"] for r in run.results(jobs)]

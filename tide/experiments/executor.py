@@ -5,58 +5,61 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import joblib
-import torch
 from filelock import FileLock
 from tqdm import tqdm
 
 from tide.experiments.store import Job, Result, Store
-from tide.models.trainer import best_device
+from tide.models.trainer import best_device, using_threads
 
 WORTH_A_PROCESS = 8.0  # seconds of work that repay starting workers
 MOST_WORKERS = 6  # each takes about half a gigabyte
 
 
-def results_of(jobs: list[Job], store: Store) -> list[Result]:
-    compute_missing(jobs, store)
+def results_of(jobs: list[Job], store: Store, share_cores: bool = False) -> list[Result]:
+    compute_missing(jobs, store, share_cores)
     return [store.load(job) for job in jobs]
 
 
-def compute_missing(jobs: list[Job], store: Store) -> None:
+def workers_and_threads(jobs: list[Job], share_cores: bool = False) -> tuple[int, int]:
+    """Rounding depends on the thread count, so it is fixed by the step, not by what else runs.
+
+    Generators train two at a time; the other steps are many and small. With `share_cores`, speed
+    comes first, and the jobs divide every core among them.
+    """
+    cores, on_cpu = joblib.cpu_count(), best_device().type == "cpu"
+    worth_it = on_cpu and sum(job.seconds for job in jobs) > WORTH_A_PROCESS
+    workers = min(cores, MOST_WORKERS, len(jobs)) if worth_it else 1
+    if share_cores:
+        return workers, max(1, cores // workers)
+    return workers, max(1, cores // 2) if jobs[0].step == "train" else 1
+
+
+def compute_missing(jobs: list[Job], store: Store, share_cores: bool = False) -> None:
     jobs = list({job.key: job for job in jobs}.values())
     waiting = [job for job in jobs if not store.has(job)]
     if not waiting:
         return
     compute_missing([need for job in waiting for need in job.needs], store)
-    on_cpu = best_device().type == "cpu"
-    worth_it = on_cpu and sum(job.seconds for job in waiting) > WORTH_A_PROCESS
-    workers = min(joblib.cpu_count(), MOST_WORKERS, len(waiting)) if worth_it else 1
+    waiting = [job for job in waiting if not store.has(job)]  # some were also needs
+    workers, shared = workers_and_threads(waiting or jobs, share_cores)
     with progress_of(waiting, store):
         # `max_nbytes=None` keeps joblib from leaving frames in a temporary folder.
         joblib.Parallel(workers, batch_size=1, max_nbytes=None)(
-            joblib.delayed(compute)(job, store) for job in waiting
+            joblib.delayed(compute)(
+                job, store, shared if share_cores else workers_and_threads([job])[1]
+            )
+            for job in sorted(waiting, key=lambda job: -job.seconds)
         )
 
 
-def threads_for(job: Job) -> int:
-    """Rounding depends on the thread count, so it is fixed by the step, not by what else runs.
-
-    Generators train two at a time, one to a class. The other steps are many and small.
-    """
-    return max(1, joblib.cpu_count() // 2) if job.step == "train" else 1
-
-
-def compute(job: Job, store: Store) -> None:
+def compute(job: Job, store: Store, threads: int = 1) -> None:
     slot, checkpoint = store.slot(job), store.checkpoint(job)
     slot.path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(slot.path.with_suffix(".lock")):  # a second run waits, then finds the result
         if store.has(job):
             return
-        before = torch.get_num_threads()
-        torch.set_num_threads(threads_for(job))
-        try:
+        with using_threads(threads):
             slot.save(job.compute(checkpoint, *map(store.load, job.needs)))
-        finally:
-            torch.set_num_threads(before)
         checkpoint.path.unlink(missing_ok=True)
 
 

@@ -1,8 +1,8 @@
-"""Train one generator on each class, as the paper does, and draw synthetic sets from them."""
+"""Train generators, one on each class as the paper does or one on all, and draw synthetic sets."""
 
 import platform
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -23,8 +23,9 @@ from tide.records import Record
 CHECKPOINT_SECONDS = 10
 
 
-def build(recipe: Recipe, size: int) -> Generator:
-    return GENERATORS[recipe.network](size=size, **recipe.options)
+def build(recipe: Recipe, size: int, classes: int = 1) -> Generator:
+    conditioning = {"classes": classes} if recipe.conditional else {}
+    return GENERATORS[recipe.network](size=size, **conditioning, **recipe.options)
 
 
 def as_arrays(tensors: dict[str, torch.Tensor]) -> dict[str, np.ndarray]:
@@ -42,7 +43,9 @@ def hardware() -> str:
     return torch.cuda.get_device_name() if device == "cuda" else "Apple GPU"
 
 
-def fit_generator(recipe: Recipe, images: np.ndarray, seed: int, slot: Slot) -> Result:
+def fit_generator(
+    recipe: Recipe, images: np.ndarray, seed: int, slot: Slot, labels: np.ndarray | None = None
+) -> Result:
     saved, saved_at = slot.load(), time.monotonic()
 
     def keep(progress: float, take: Callable[[], Checkpoint]) -> None:
@@ -55,9 +58,10 @@ def fit_generator(recipe: Recipe, images: np.ndarray, seed: int, slot: Slot) -> 
             saved_at = time.monotonic()
 
     model, history = train(
-        partial(build, recipe, images.shape[1]),
+        partial(build, recipe, images.shape[1], 1 if labels is None else int(labels.max()) + 1),
         images,
         recipe.schedule,
+        labels=labels,
         seed=seed,
         resume=Checkpoint(as_tensors(saved), saved.facts["history"]) if saved else None,
         on_window=keep,
@@ -76,49 +80,67 @@ def fit_generator(recipe: Recipe, images: np.ndarray, seed: int, slot: Slot) -> 
     return Result(as_arrays(model.state_dict()), {"history": history, "summary": summary})
 
 
-def restore(recipe: Recipe, frames: Frames, trained: Result) -> Generator:
-    model = build(recipe, frames.images.shape[1])
-    model.attach(frames.images)
-    model.load_state_dict(as_tensors(trained))
-    return place(model).eval()
+def training_jobs(recipe: Recipe, frames: Frames, classes: Sequence[str] = CLASSES) -> list[Job]:
+    parts = [frames] if recipe.conditional else [frames.of_class(label) for label in classes]
+    labels = frames.indices(classes) if recipe.conditional else None
+    return [
+        Job(
+            "train",
+            {"frames": part.digest, "recipe": recipe.settings(), "seed": seed},
+            partial(fit_generator, recipe, part.images, seed, labels=labels),
+            recipe.seconds(len(part)),
+        )
+        for seed, part in enumerate(parts)
+    ]
+
+
+def restore(
+    recipe: Recipe,
+    size: int,
+    trained: Sequence[Result],
+    classes: Sequence[str] = CLASSES,
+    frames: Frames | None = None,
+) -> dict[str, Generator]:
+    """Each class's generator, from the results of `training_jobs`. Only TS-GAN needs `frames`."""
+    generators = {}
+    for index, label in enumerate(classes):
+        model = build(recipe, size, len(classes))
+        if frames:
+            model.attach(frames.of_class(label).images)
+        model.load_state_dict(as_tensors(trained[0 if recipe.conditional else index]))
+        generators[label] = place(model).eval().of_class(index)
+    return generators
 
 
 def draw_set(recipe: Recipe, frames: Frames, repeat: int, _: Slot, *trained: Result) -> Result:
     """As many images of each class as there are real frames of it."""
-    drawn = {}
-    for index, (label, result) in enumerate(zip(CLASSES, trained, strict=True)):
-        real = frames.of_class(label)
-        drawn[label] = restore(recipe, real, result).sample(
-            len(real), len(CLASSES) * repeat + index
-        )
-    return Result(drawn)
+    generators = restore(recipe, frames.size, trained, frames=frames)
+    return Result(
+        {
+            label: generators[label].sample(frames.class_counts[label], len(CLASSES) * repeat + i)
+            for i, label in enumerate(CLASSES)
+        }
+    )
 
 
-def training_jobs(run: Run, method: str) -> list[Job]:
-    recipe, jobs = run.profile.generators[method], []
-    for seed, label in enumerate(CLASSES):
-        frames = run.frames.of_class(label)
-        inputs = {"frames": frames.digest, "recipe": recipe.settings(), "seed": seed}
-        compute = partial(fit_generator, recipe, frames.images, seed)
-        jobs.append(Job("train", inputs, compute, recipe.seconds(len(frames))))
-    return jobs
+def drawing_job(recipe: Recipe, frames: Frames, repeat: int = 0) -> Job:
+    compute = partial(draw_set, recipe, frames, repeat)
+    seconds = len(frames) / (recipe.rate / 5 if recipe.conditional else 4 * recipe.rate)
+    return Job("sample", {"repeat": repeat}, compute, seconds, tuple(training_jobs(recipe, frames)))
 
 
 def sampling_job(run: Run, method: str, repeat: int = 0) -> Job:
-    recipe = run.profile.generators[method]
-    compute = partial(draw_set, recipe, run.frames, repeat)
-    seconds = len(run.frames) / (4 * recipe.rate)
-    return Job("sample", {"repeat": repeat}, compute, seconds, tuple(training_jobs(run, method)))
+    return drawing_job(run.profile.generators[method], run.frames, repeat)
+
+
+def trained(run: Run, method: str) -> list[Result]:
+    return run.results(training_jobs(run.profile.generators[method], run.frames))
 
 
 def train_generators(run: Run, method: str) -> dict[str, Generator]:
     """Each class's generator, trained now or read from the store."""
-    results = run.results(training_jobs(run, method))
     recipe = run.profile.generators[method]
-    return {
-        label: restore(recipe, run.frames.of_class(label), result)
-        for label, result in zip(CLASSES, results, strict=True)
-    }
+    return restore(recipe, run.profile.size, trained(run, method), frames=run.frames)
 
 
 def synthetic_set(run: Run, method: str, repeat: int = 0) -> dict[str, np.ndarray]:
@@ -126,7 +148,8 @@ def synthetic_set(run: Run, method: str, repeat: int = 0) -> dict[str, np.ndarra
 
 
 def record_training(run: Run, method: str) -> Record:
-    results = dict(zip(CLASSES, run.results(training_jobs(run, method)), strict=True))
+    labels = ["both"] if run.profile.generators[method].conditional else CLASSES
+    results = dict(zip(labels, trained(run, method), strict=True))
     curves = [pd.DataFrame(r.facts["history"]).assign(label=label) for label, r in results.items()]
     tables = {
         "summary": pd.DataFrame(

@@ -1,10 +1,10 @@
 """Rows of pictures: examples, reconstructions, a latent walk, and sheets of screened samples."""
 
 from functools import partial
-from pathlib import PurePosixPath
 
 import numpy as np
 
+from tide.data.folds import separate_groups
 from tide.data.frames import CLASSES, Frames
 from tide.experiments.generation import sampling_job, synthetic_set, train_generators
 from tide.experiments.run import Run
@@ -16,7 +16,6 @@ from tide.records import Record
 
 ROW = 8
 SCREENED = 48  # samples of each class from which a sheet's row is filled
-BLOCKS = 10
 
 
 def examples(run: Run, label: str) -> np.ndarray:
@@ -50,20 +49,12 @@ def record_real_beside_synthetic(run: Run) -> Record:
     return run.record("beside", TIDE, pictures=rows)
 
 
-def separate_groups(frames: Frames) -> np.ndarray:
-    """Patients, or where they are unknown, blocks of frames in the order of their file names."""
-    if frames.patient_count > 1 and all(frames.patients):
-        return frames.patients
-    ranks = np.argsort(np.argsort([PurePosixPath(name).name for name in frames.names]))
-    return ranks * BLOCKS // len(frames)
-
-
 def screen(frames: Frames, _: Slot, synthetic: Result) -> Result:
-    index = CopyIndex(frames.images)
+    index = CopyIndex.of(frames.images)
     scores = {
         label: index.similarities(synthetic.arrays[label][:SCREENED]).max(1) for label in CLASSES
     }
-    return Result(scores, {"threshold": index.threshold(separate_groups(frames))})
+    return Result(scores, {"threshold": index.chance_level(frames.images, separate_groups(frames))})
 
 
 def screening_job(run: Run, method: str) -> Job:

@@ -19,8 +19,8 @@ from tide.names import KVASIR, PHANTOM, PUBLIC, slug
 from tide.profiles import REAL, SMOKE, TIDE, TITLES, Profile, profile_named
 from tide.records import Record, load_records, load_reference, settings_for
 
-MINING = "mining"
-OPTIONAL = (*(method for method in TITLES if method not in (REAL, TIDE)), MINING)
+MINING, UNSEEN = "mining", "unseen"
+OPTIONAL = (*(method for method in TITLES if method not in (REAL, TIDE)), MINING, UNSEEN)
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,10 @@ class Run:
     def generators(self) -> list[str]:
         """The generators that this run trains."""
         return [method for method in TITLES if method == TIDE or method in self.retrain]
+
+    def notice(self, text: str) -> None:
+        if text not in self.notices:
+            self.notices.append(text)
 
     def results(self, jobs: list[Job]) -> list[Result]:
         return results_of(jobs, self.store)

@@ -4,8 +4,16 @@ from collections.abc import Callable
 
 import joblib
 
-from tide.experiments import classification, diversity, generation, pictures
-from tide.experiments.run import Run
+from tide.experiments import (
+    classification,
+    diversity,
+    fidelity,
+    generation,
+    pictures,
+    planted,
+    unseen,
+)
+from tide.experiments.run import UNSEEN, Run
 from tide.experiments.store import Job
 from tide.models.trainer import best_device
 from tide.profiles import REAL, TIDE
@@ -24,6 +32,10 @@ WORK: dict[str, Callable[[Run], list[Job]]] = {
     "diversity": lambda run: [
         job for m in run.generators for job in diversity.feature_jobs(run, m)
     ],
+    "unseen": lambda run: (
+        [*unseen.unseen_jobs(run), *fidelity.fidelity_jobs(run)] if UNSEEN in run.retrain else []
+    ),
+    "copies": planted.planting_jobs,
 }
 
 

@@ -6,12 +6,15 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from tqdm import tqdm
 
 from tide.errors import UnavailableError
-from tide.models.base import float_batches
+from tide.models.base import INFERENCE_BATCH, float_batches
 from tide.models.blocks import conv, relu
 from tide.models.trainer import place
-from tide.names import STAND_IN, VGG
+from tide.names import DINO, STAND_IN, VGG
+
+DINO_SIDE = 112  # the multiple of its 14 px patches next above the frames' size
 
 
 class Standardise(nn.Module):
@@ -59,7 +62,10 @@ def pretrained(name: str) -> nn.Module:
     import timm  # slow to import
 
     source = {"file": fetch_weights(name, download=False)}
-    model = timm.create_model(name, pretrained=True, num_classes=0, pretrained_cfg_overlay=source)
+    options: dict = {"img_size": DINO_SIDE} if name == DINO else {}
+    model = timm.create_model(
+        name, pretrained=True, num_classes=0, pretrained_cfg_overlay=source, **options
+    )
     return model.eval().requires_grad_(False)
 
 
@@ -72,14 +78,17 @@ def load_backbone(name: str) -> nn.Module:
         return nn.Sequential(standardise, *stages, nn.AdaptiveAvgPool2d(1), nn.Flatten()).eval()
     model = pretrained(name)
     config: dict = model.pretrained_cfg  # type: ignore[assignment]
-    return nn.Sequential(Standardise(config, config["input_size"][-1]), model)
+    side = DINO_SIDE if name == DINO else config["input_size"][-1]
+    return nn.Sequential(Standardise(config, side), model)
 
 
 @torch.no_grad()
 def extract_features(name: str, images: np.ndarray) -> np.ndarray:
     backbone = place(load_backbone(name))
     batches = float_batches(images, next(backbone.parameters()).device)
-    return torch.cat([backbone(batch) for batch in batches]).cpu().numpy()
+    total = -(-len(images) // INFERENCE_BATCH)
+    shown = tqdm(batches, "Features", total, leave=False, delay=5, disable=None)
+    return torch.cat([backbone(batch) for batch in shown]).cpu().numpy()
 
 
 def load_vgg_stages() -> list[nn.Module]:

@@ -1,6 +1,6 @@
 """What the trainer asks of a network, and what experiments ask of a generator."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +33,11 @@ class Trainable(nn.Module):
         """The modules that each get an optimiser."""
         return {"all": self}
 
+    def optimiser(
+        self, weights: Iterable[Tensor], betas: tuple[float, float]
+    ) -> torch.optim.Optimizer:
+        return torch.optim.Adam(weights, betas=betas, fused=True)
+
     def updates(self, batch: Batch) -> Iterator[Update]:
         """Yield this step's losses; each is applied before the next is computed."""
         raise NotImplementedError
@@ -50,6 +55,10 @@ class Generator(Trainable):
 
     def attach(self, images: np.ndarray) -> None:
         """Hand the training frames to a generator that samples from them. Most do not."""
+
+    def of_class(self, label: int) -> "Generator":
+        """The generator of one class. Most are trained on one class alone."""
+        return self
 
     def render(self, noise: Tensor) -> Tensor:
         """Images in [0, 1] from standard normal noise, [n, noise_size]."""

@@ -6,6 +6,7 @@ from tide.models.base import Generator
 from tide.models.cyclegan import CycleGan
 from tide.models.endovae import CompactEndoVae, EndoVae
 from tide.models.stylegan2 import StyleGan2
+from tide.models.swell import Swell
 from tide.models.tide_compact import CompactTide
 from tide.models.tide_full import Tide
 from tide.models.tsgan import TsGan
@@ -18,4 +19,5 @@ GENERATORS: dict[str, Callable[..., Generator]] = {
     "tsgan": TsGan,
     "cyclegan": CycleGan,
     "stylegan2": StyleGan2,
+    "swell": Swell,
 }

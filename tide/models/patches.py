@@ -10,11 +10,13 @@ from tide.models.base import to_floats
 PATCH = 4
 COMPONENTS = 16
 DETAILS, DETAIL_WEIGHT = 5, 0.2  # so that critics attend to colour and shape first
-FITTED_FRAMES = 1024
+FITTED_FRAMES, FITTED_PIXELS = 1024, 1024 * 96**2
 
 
 def evenly_spaced(images: np.ndarray) -> Tensor:
-    return to_floats(images[:: -(-len(images) // FITTED_FRAMES)])
+    """Enough frames to fit a front end on; fewer where they are large."""
+    most = min(FITTED_FRAMES, FITTED_PIXELS // images.shape[1] ** 2)
+    return to_floats(images[:: -(-len(images) // most)])
 
 
 class Whitening(nn.Module):

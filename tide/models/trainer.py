@@ -3,7 +3,8 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -22,7 +23,7 @@ Model = TypeVar("Model", bound=Trainable)
 
 @dataclass
 class Checkpoint:
-    """Everything that training needs in order to go on: weights, Adam's moments, the history."""
+    """Everything that training needs in order to go on: weights, their moments, the history."""
 
     tensors: dict[str, Tensor] = field(default_factory=dict)
     history: History = field(default_factory=list)
@@ -37,6 +38,28 @@ def best_device() -> torch.device:
 def place(module: Module) -> Module:
     """Move a network to the best device, with channels last."""
     return module.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+@contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def seconds_a_step(build: Callable[[], Trainable], images: np.ndarray, schedule: Schedule) -> float:
+    """Timed on this machine, after two steps to warm up."""
+    model, labels = build(), np.zeros(len(images), np.int64)
+    model.prepare(images, labels)
+    trainer, times = Trainer(place(model).train(), images, labels, schedule, 0), []
+    for step in range(7):
+        started = time.perf_counter()
+        trainer.run_step(step)["loss"].item()
+        times.append(time.perf_counter() - started)
+    return float(np.median(times[2:]))
 
 
 def train(
@@ -90,7 +113,7 @@ class Trainer:
         self.total = schedule.total_steps(len(images))
         self.history: History = []
         self.optimisers = {
-            name: torch.optim.Adam(part.parameters(), betas=schedule.betas, fused=True)
+            name: model.optimiser(part.parameters(), schedule.betas)
             for name, part in model.parts().items()
         }
         on_gpu = model.device.type == "cuda"

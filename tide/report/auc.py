@@ -7,7 +7,7 @@ import pandas as pd
 
 from tide import paper
 from tide.metrics.intervals import mean_interval
-from tide.profiles import ABLATIONS, METHODS, PROFILES, REAL, TIDE, TITLES
+from tide.profiles import ABLATIONS, METHODS, PROFILES, REAL, SWELL, TIDE, TITLES
 from tide.records import Record, of_kind
 from tide.report import style
 from tide.report.exhibit import Exhibit, Plot, Table, by_run, origin, stamp
@@ -24,7 +24,9 @@ def budget(record: Record) -> str:
     schedule = record.settings["generator"]["schedule"]
     if schedule["epochs"]:
         return f"up to {schedule['epochs']:,} epochs"
-    return f"{schedule['steps']:,} steps of {schedule['batch']}"
+    return f"{schedule['steps']:,} steps of {schedule['batch']}" + (
+        ", both classes" if record.method == SWELL else ""
+    )
 
 
 def auc_rows(found: Sequence[Record]) -> pd.DataFrame:
@@ -83,7 +85,8 @@ def table_one(records: Sequence[Record]) -> list[Exhibit]:
     caption = (
         "LB-FCN light, tested on real frames: mean ± standard deviation across repeats. "
         f"{protocol(found)} As in the paper, the generators saw the test frames and the folds "
-        "share videos, so these figures do not predict accuracy on new patients."
+        "share videos, so these figures do not predict accuracy on new patients. Swell is this "
+        "project's generator."
     )
     return [
         Table(
@@ -129,7 +132,7 @@ def roc_curves(records: Sequence[Record]) -> list[Exhibit]:
                 [0, *curve["false_positive"]],
                 [0, *curve["true_positive"]],
                 color=style.METHOD_COLOURS[record.method],
-                linewidth=2.2 if record.method in (REAL, TIDE) else 1.2,
+                linewidth=2.2 if record.method in (REAL, TIDE, SWELL) else 1.2,
                 label=f"{style.legend_title(record)}: {repeats(record).mean():.1f}",
             )
         axes.set(

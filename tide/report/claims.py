@@ -9,13 +9,14 @@ import numpy as np
 
 from tide import paper
 from tide.names import KID, KVASIR
-from tide.profiles import ABLATIONS, METHODS, REAL, TIDE, TITLES
+from tide.profiles import ABLATIONS, METHODS, REAL, SWELL, TIDE, TITLES
 from tide.records import Record
 from tide.report.auc import repeats
 
 AUC_MARGIN = 3.0  # points within which two AUCs count as the same
+COPY_MARGIN = 1.0  # points of flagged images, over the rate of unseen patients' frames
 DIVERSITY_MARGIN = 0.1
-RIVALS = [method for method in METHODS if method not in (REAL, TIDE)]
+RIVALS = [method for method in METHODS if method not in (REAL, TIDE, SWELL)]
 
 
 class NotComputedError(Exception):
@@ -207,13 +208,6 @@ UNTESTABLE = [
         "Synthetic sets score higher on KID than on Kvasir-Capsule",
         "3 of 5 generators",
         "needs a run on KID, to set beside the reference",
-    ),
-    (
-        "Sec. V",
-        "",
-        "Synthetic sets can be shared without concern for privacy",
-        "an argument",
-        "no test here decides it; see the reconstructions, and the screen of Figs. 6 and 7",
     ),
 ]
 NOT_RUN_IN_FULL = (

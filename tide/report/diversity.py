@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tide.metrics.intervals import mean_interval
-from tide.names import INCEPTION, STAND_IN
+from tide.names import BACKBONE_TITLES
 from tide.profiles import METHODS, TITLES
 from tide.records import Record, of_kind
 from tide.report import style
@@ -21,7 +21,7 @@ def diversity_records(records: Sequence[Record]) -> list[Record]:
 
 def kernel(record: Record) -> str:
     backbone = record.settings.get("backbone", "pixels")
-    return {INCEPTION: "Inception-v3", STAND_IN: "stand-in features"}.get(backbone, backbone)
+    return BACKBONE_TITLES.get(backbone, backbone)
 
 
 def diversity_rows(found: Sequence[Record]) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """An exhibit is one stamped table or figure; here it is turned into files and notebook output."""
 
 import io
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from tide.atomic import write_atomically
 from tide.names import PHANTOM
 from tide.profiles import PROFILES
 from tide.records import Record, of_kind
+from tide.text import escape_markdown, spreadsheet
 
 SHAREABLE = "tide_shareable"  # output metadata: only such pictures stay in a committed notebook
 DPI = 110
@@ -59,10 +59,6 @@ def stamp(records: Sequence[Record], data: str = "") -> str:
     return f"Data: {data or ', '.join(names)} · Profile: {', '.join(profiles)} · {origins(records)}"
 
 
-def escape_markdown(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|$&])", r"\\\1", text)
-
-
 def escape_latex(text: str) -> str:
     return "".join(LATEX.get(character, character) for character in text)
 
@@ -93,7 +89,7 @@ class Table:
 
     def files(self) -> dict[str, str | bytes]:
         return {
-            "csv": self.data.round(4).to_csv(index=False),
+            "csv": spreadsheet(self.data.round(4)),
             "md": self.markdown(),
             "tex": self.latex(),
         }

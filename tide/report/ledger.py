@@ -8,9 +8,11 @@ import pandas as pd
 
 from tide.metrics.intervals import mean_interval
 from tide.names import KID, KVASIR, PHANTOM
-from tide.profiles import PAPER, SMOKE
+from tide.profiles import FOLD_GENERATORS, PAPER, REAL, SMOKE, TITLES
 from tide.records import Record, of_kind
 from tide.report.claims import (
+    AUC_MARGIN,
+    COPY_MARGIN,
     NEEDS_KID,
     NOT_RUN_IN_FULL,
     UNTESTABLE,
@@ -21,13 +23,15 @@ from tide.report.claims import (
     table_claims,
 )
 from tide.report.exhibit import Exhibit, Table, by_run, origins, stamp
+from tide.report.unseen import NO_VERDICT, unseen_rows
 
 INCONCLUSIVE, CANNOT_TEST = "inconclusive", "cannot be tested here"
 RULE = (
     "A claim is supported if our whole 95% interval lies in the range that it needs, contradicted "
     "if wholly outside, and otherwise inconclusive. Only networks of the published size earn "
-    "'holds' or 'does not hold'. Intervals cover sampling and classifier seeds, not retraining a "
-    "generator or new patients. The phantom and the smoke profile give no verdict."
+    "'holds' or 'does not hold'. Under the papers' protocol, intervals cover sampling and "
+    "classifier seeds; on unseen patients, they cover patients or folds. The phantom and the "
+    "smoke profile give no verdict."
 )
 
 
@@ -57,8 +61,8 @@ class Row(NamedTuple):
     origin: str = ""
 
 
-def needed(claim: Claim) -> str:
-    least, most = claim.bounds
+def needed(bounds: tuple[float, float]) -> str:
+    least, most = bounds
     if most == inf:
         return f"over {least:g}"
     return f"under {most:g}" if least == -inf else f"{least:g} to {most:g}"
@@ -70,18 +74,60 @@ def judged(claim: Claim, dataset: str, profile: str, records: Sequence[Record]) 
         replicates = claim.measure(evidence)
     except NotComputedError as missing:
         return Row(*known, f"not computed for {missing}", INCONCLUSIVE, profile=profile)
-    value, (low, high) = replicates.mean(), mean_interval(replicates)
-    ours = f"{value:{claim.form}} ({low:{claim.form}} to {high:{claim.form}})"
-    decided = verdict((low, high), claim.bounds, profile == PAPER.name)
-    return Row(
-        *known, ours, decided, needed(claim), value, low, high, profile, origins(evidence.used)
-    )
+    found = (replicates.mean(), *mean_interval(replicates))
+    return measured(known, found, claim.bounds, evidence.used, claim.form)
+
+
+def measured(
+    known: tuple[str, str, str, str],
+    found: tuple[float, float, float],
+    bounds: tuple[float, float],
+    used: Sequence[Record],
+    form: str = "+.1f",
+) -> Row:
+    (value, low, high), profile = found, used[0].profile
+    ours = f"{value:{form}} ({low:{form}} to {high:{form}})"
+    decided = verdict((low, high), bounds, profile == PAPER.name)
+    return Row(*known, ours, decided, needed(bounds), *found, profile, origins(used))
+
+
+def beyond_the_paper(records: Sequence[Record]) -> list[Row]:
+    """The two claims that the paper's own protocol cannot test, for TIDE and for Swell."""
+    rows = []
+    for record in of_kind(records, "unseen"):
+        table = unseen_rows(record)
+        for line in table[table["method"].isin([TITLES[m] for m in FOLD_GENERATORS])].itertuples():
+            text = f"{line.method} can replace real frames for unseen patients ({line.judge} lead)"
+            known = ("Abstract", record.dataset, text, "not tested")
+            row = measured(
+                known, (line.gap, line.gap_low, line.gap_high), (-AUC_MARGIN, inf), [record]
+            )
+            if line.verdict == NO_VERDICT:
+                row = row._replace(
+                    ours=f"{row.ours}; the judge gives no verdict", verdict=INCONCLUSIVE
+                )
+            rows.append(row)
+    for record in of_kind(records, "fidelity"):
+        rates = 100 * record.tables["folds"].pivot(
+            index="fold", columns="source", values="copy_rate"
+        )
+        for method in FOLD_GENERATORS:
+            excess = rates[method] - rates[REAL]
+            text = f"{TITLES[method]}'s sets can be shared unfiltered (excess of copies, points)"
+            known = ("Sec. V", record.dataset, text, "an argument")
+            rows.append(
+                measured(
+                    known, (excess.mean(), *mean_interval(excess)), (-inf, COPY_MARGIN), [record]
+                )
+            )
+    return rows
 
 
 def ledger_rows(records: Sequence[Record]) -> pd.DataFrame:
     real = [r for r in records if r.dataset != PHANTOM and r.profile != SMOKE.name]
     runs = {run: group for run, group in by_run(real).items() if of_kind(group, "auc")}
     rows = [judged(claim, *run, runs[run]) for run in sorted(runs) for claim in claims_on(run[0])]
+    rows[1:1] = beyond_the_paper(real)
     for dataset, reason in ((KVASIR, "this run gives no verdict"), (KID, NEEDS_KID)):
         if dataset not in {name for name, _ in runs}:
             unrun = claims_on(dataset) if dataset == KVASIR and not runs else table_claims(dataset)

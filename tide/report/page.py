@@ -9,12 +9,27 @@ import jinja2
 
 from tide.atomic import write_atomically
 from tide.records import Record
-from tide.report import architecture, auc, data, diversity, ledger, pictures, training, turing
+from tide.report import (
+    architecture,
+    auc,
+    data,
+    diversity,
+    ledger,
+    pictures,
+    training,
+    turing,
+    unseen,
+)
 from tide.report.exhibit import Exhibit, write
 
 DRAWINGS = (
     ledger.ledger,
     auc.table_one,
+    unseen.unseen_table,
+    unseen.unseen_plot,
+    unseen.fidelity_table,
+    unseen.planted_table,
+    pictures.closest_pairs,
     auc.roc_curves,
     auc.ablation,
     auc.table_one_as_published,

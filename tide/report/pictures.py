@@ -55,6 +55,11 @@ def reconstructions(records: Sequence[Record]) -> list[Exhibit]:
     )
 
 
+def closest_pairs(records: Sequence[Record]) -> list[Exhibit]:
+    caption = "TIDE's samples that come nearest to a training frame, each above that frame."
+    return frame_sheets(records, "pairs", "copy_pairs", "The closest pairs", caption)
+
+
 def real_beside_synthetic(records: Sequence[Record]) -> list[Exhibit]:
     number = 4 if any(record.dataset == KID for record in records) else 5
     title = f"Fig. {number}: real frames beside TIDE's"

@@ -15,7 +15,7 @@ from tide.records import Record
 PALETTE = sns.color_palette("colorblind")
 METHOD_COLOURS = {REAL: (0.15, 0.15, 0.15)} | {
     method: PALETTE[index]
-    for method, index in zip(list(TITLES)[1:], (1, 2, 4, 9, 3, 5, 7), strict=True)
+    for method, index in zip(list(TITLES)[1:], (1, 2, 4, 9, 3, 0, 5, 7), strict=True)
 }
 CLASS_COLOURS = {"normal": PALETTE[0], "abnormal": PALETTE[3]}
 WIDTH = 10.0

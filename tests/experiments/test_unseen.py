@@ -1,0 +1,70 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tide.data.folds import group_folds
+from tide.errors import DataError
+from tide.experiments import fidelity, unseen
+from tide.experiments.patient_folds import SOURCES, judged_folds, validation_videos
+from tide.experiments.run import open_run
+from tide.report.unseen import against_real, unseen_rows
+
+
+@pytest.fixture
+def run(quick, tree, monkeypatch):
+    monkeypatch.setattr("tide.models.vae.COLLAPSED_KL", -1)
+    return open_run("smoke", tree)
+
+
+def test_nothing_of_a_test_video_reaches_training_or_thresholds(run, tmp_path):
+    """Half of the test frames become noise; all that was fitted must come out the same."""
+    fold = judged_folds(run)[0]
+    assert not set(fold.train.patients) & set(fold.test.patients)
+    images, spoilt = run.frames.images.copy(), np.flatnonzero(fold.tested)[::2]
+    images[spoilt] = np.random.default_rng(0).integers(0, 256, images[spoilt].shape)
+    other = replace(fold, frames=replace(run.frames, images=images))
+    pairs = [(run, fold), (replace(run, out=tmp_path / "no shared store"), other)]
+    first, second = (unseen.fold_scores(*pair) for pair in pairs)
+    for key in first:
+        assert np.allclose(first[key][1::2], second[key][1::2], atol=1e-5), key
+    assert not np.allclose(first["probe", "real"][::2], second["probe", "real"][::2])
+    first, second = (r.results([fidelity.audit_job(f)])[0] for r, f in pairs)
+    assert first.facts == second.facts
+    assert all(np.array_equal(first.arrays[source], second.arrays[source]) for source in SOURCES)
+
+
+@given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 9)), min_size=1, max_size=60))
+def test_no_patient_is_in_two_folds(frames):
+    labels, patients = np.array(frames).T
+    folds = group_folds(labels, patients, 3)
+    assert all(len(set(folds[patients == patient])) == 1 for patient in patients)
+
+
+def test_a_class_of_too_few_patients_is_named(run):
+    kept = run.frames[(run.frames.targets == 0) | (run.frames.patients == "phantom-01")]
+    with pytest.raises(DataError, match=r"abnormal frames from 3 patients.*got 1"):
+        judged_folds(replace(run, dataset=replace(run.dataset, frames=kept)))
+
+
+def test_validation_videos_are_short_and_normal(frames):
+    assert validation_videos(frames) == ["phantom-00", "phantom-03"]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "verdict"),
+    [(-2, 2, "equivalent"), (-9, 9, "inconclusive"), (-9, -1, "worse"), (1, 9, "better")],
+)
+def test_equivalence_needs_the_whole_interval(low, high, verdict):
+    assert against_real(low, high) == verdict
+
+
+def test_a_judge_that_does_not_beat_mean_colour_gives_no_verdict(run):
+    record = unseen.record_unseen(run)
+    table = record.tables["auc"]
+    table.loc[table["row"] == "colour", "gap_high"] = [0.5, -0.5]
+    verdicts = unseen_rows(record).groupby("judge", sort=False)["verdict"].agg(set).tolist()
+    assert verdicts[0] == {"", "no verdict"}
+    assert "no verdict" not in verdicts[1]

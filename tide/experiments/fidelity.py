@@ -1,0 +1,64 @@
+"""How like unseen patients' frames each synthetic set is, and how much it gives away."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from tide.experiments.features import has_weights, joined
+from tide.experiments.patient_folds import SOURCES, Fold, judged_folds
+from tide.experiments.run import Run
+from tide.experiments.store import Job, Result, Slot
+from tide.metrics.audit import Audit
+from tide.metrics.bootstrap import estimate, resampled_auc
+from tide.metrics.fidelity import fidelity
+from tide.profiles import REAL
+from tide.records import Record
+
+
+def audit_fold(fold: Fold, _: Slot, *drawn: Result) -> Result:
+    """The index and its threshold come from the training patients alone."""
+    audit = Audit.of(fold.train.images, fold.groups[~fold.tested])
+    unseen = audit.index.over(fold.test.images)
+    arrays = {REAL: audit.index.match(fold.test.images).similarity}
+    for source, (images, _targets) in zip(SOURCES, map(joined, drawn), strict=True):
+        matches, exposure = audit.index.match(images), np.empty(len(fold.frames))
+        exposure[~fold.tested] = matches.exposure
+        exposure[fold.tested] = unseen.match(images).exposure
+        arrays |= {source: matches.similarity, f"{source}/exposure": exposure}
+    return Result(arrays, {"threshold": audit.threshold})
+
+
+def audit_job(fold: Fold) -> Job:
+    inputs = {"test": fold.test.digest, "groups": fold.groups.tolist()}
+    needs = tuple(map(fold.drawing, SOURCES))
+    return Job("audit", inputs, partial(audit_fold, fold), len(fold.frames) / 100, needs)
+
+
+def fidelity_jobs(run: Run) -> list[Job]:
+    return [job for fold in judged_folds(run) for job in (audit_job(fold), *fold.feature_jobs())]
+
+
+def record_fidelity(run: Run) -> Record | None:
+    """The Real row sets the training frames against the test frames: the floor."""
+    jobs = fidelity_jobs(run)
+    if not has_weights(run, run.profile.probe_backbone, jobs, "Fidelity was not measured."):
+        return None
+    run.results(jobs)
+    rows, memberships = [], {source: [] for source in SOURCES}  # type: ignore[var-annotated]
+    for number, fold in enumerate(judged_folds(run)):
+        audited, *extracted = run.results([audit_job(fold), *fold.feature_jobs()])
+        real, *drawn = (result.arrays["features"] for result in extracted)
+        for source, features in zip((REAL, *SOURCES), (real[~fold.tested], *drawn), strict=True):
+            copies = audited.arrays[source] >= audited.facts["threshold"]
+            measures = fidelity(real[fold.tested], features) | {"copy_rate": copies.mean()}
+            rows.append({"fold": number, "source": source, **measures})
+        for source, found in memberships.items():
+            exposure = audited.arrays[f"{source}/exposure"]
+            found.append(resampled_auc(~fold.tested, exposure, fold.groups))
+    membership = pd.DataFrame(
+        [(source, *estimate(np.mean(found, axis=0))) for source, found in memberships.items()],
+        columns=["source", "membership_auc", "low", "high"],
+    )
+    tables = {"folds": pd.DataFrame(rows), "membership": membership}
+    return run.record("fidelity", facts={"by_patient": run.frames.has_patients}, tables=tables)

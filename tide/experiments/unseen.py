@@ -1,0 +1,114 @@
+"""Usefulness on unseen patients: generators and judges are trained again in each fold."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from tide.data.frames import Frames
+from tide.experiments.features import has_weights, joined
+from tide.experiments.patient_folds import GAUSSIAN, SOURCES, Fold, judged_folds
+from tide.experiments.run import Run
+from tide.experiments.store import Job, Result, Slot
+from tide.metrics.bootstrap import estimate, resampled_auc
+from tide.models.lbfcn import LbFcnLight
+from tide.models.probe import colour_scores, mean_colours, probe_scores
+from tide.models.trainer import train
+from tide.profiles import FOLD_GENERATORS, REAL, Recipe
+from tide.records import Record
+
+SHUFFLED, COLOUR = "shuffled", "colour"
+NETWORK, PROBE = "lbfcn", "probe"
+# What each row's judge is trained on.
+ROWS = {
+    REAL: (REAL,),
+    **{method: (method,) for method in FOLD_GENERATORS},
+    **{f"{REAL}+{method}": (REAL, method) for method in FOLD_GENERATORS},
+    GAUSSIAN: (GAUSSIAN,),
+    SHUFFLED: (SHUFFLED,),
+}
+Examples = tuple[np.ndarray, np.ndarray]  # images or their features, and their targets
+
+
+def training_set(row: str, real: Examples, drawn: dict[str, Examples]) -> Examples:
+    shuffled = real[0], np.random.default_rng(0).permutation(real[1])
+    inputs, targets = zip(
+        *(({REAL: real, SHUFFLED: shuffled} | drawn)[s] for s in ROWS[row]), strict=True
+    )
+    return np.concatenate(inputs), np.concatenate(targets)
+
+
+def drawn_sources(row: str) -> list[str]:
+    return [source for source in ROWS[row] if source in SOURCES]
+
+
+def judge(
+    recipe: Recipe, row: str, real: Frames, test: np.ndarray, _: Slot, *drawn: Result
+) -> Result:
+    sets = dict(zip(drawn_sources(row), map(joined, drawn), strict=True))
+    images, targets = training_set(row, (real.images, real.targets), sets)
+    model = train(partial(LbFcnLight, **recipe.options), images, recipe.schedule, labels=targets)[0]
+    return Result({"scores": model.score(test)})
+
+
+def judge_jobs(fold: Fold) -> list[Job]:
+    recipe, real, test = fold.profile.classifier, fold.train, fold.test
+    inputs = {"train": real.digest, "test": test.digest, "recipe": recipe.settings()}
+    return [
+        Job(
+            "judge",
+            inputs | {"row": row},
+            partial(judge, recipe, row, real, test.images),
+            recipe.seconds(len(real)),
+            tuple(map(fold.drawing, drawn_sources(row))),
+        )
+        for row in ROWS
+    ]
+
+
+def unseen_jobs(run: Run) -> list[Job]:
+    return [job for fold in judged_folds(run) for job in (*judge_jobs(fold), *fold.feature_jobs())]
+
+
+def fold_scores(run: Run, fold: Fold) -> dict[tuple[str, str], np.ndarray]:
+    """Each judge's and row's scores of the fold's test frames."""
+    judged = zip(ROWS, run.results(judge_jobs(fold)), strict=True)
+    scores = {(NETWORK, row): result.arrays["scores"] for row, result in judged}
+    features, *drawn = (result.arrays["features"] for result in run.results(fold.feature_jobs()))
+    targets = fold.train.targets
+    sets = {source: (x, np.sort(targets)) for source, x in zip(SOURCES, drawn, strict=True)}
+    for row in ROWS:
+        examples = training_set(row, (features[~fold.tested], targets), sets)
+        scores[PROBE, row] = probe_scores(*examples, features[fold.tested])[:, 1]
+    colours = mean_colours(fold.frames.images)
+    by_colour = colour_scores(colours[~fold.tested], targets, colours[fold.tested])[:, 1]
+    return scores | {(NETWORK, COLOUR): by_colour, (PROBE, COLOUR): by_colour}
+
+
+def record_unseen(run: Run) -> Record | None:
+    """AUCs are averaged over folds: pooling would compare scores from different judges."""
+    folds, jobs = judged_folds(run), unseen_jobs(run)
+    if not has_weights(run, run.profile.probe_backbone, jobs, "Unseen patients were not tested."):
+        return None
+    run.results(jobs)
+    by_fold: dict[tuple[str, str], list[np.ndarray]] = {}
+    for seed, fold in enumerate(folds):
+        for key, scores in fold_scores(run, fold).items():
+            resampled = resampled_auc(fold.test.targets, scores, fold.groups[fold.tested], seed)
+            by_fold.setdefault(key, []).append(resampled)
+    aucs = {key: np.mean(replicates, axis=0) for key, replicates in by_fold.items()}
+    table = pd.DataFrame(
+        [(*key, *estimate(auc), *estimate(auc - aucs[key[0], REAL])) for key, auc in aucs.items()],
+        columns=["judge", "row", "auc", "low", "high", "gap", "gap_low", "gap_high"],
+    )
+    sizes = pd.DataFrame(
+        {
+            "training_frames": len(fold.train),
+            "test_frames": len(fold.test),
+            "test_patients": len(set(fold.groups[fold.tested])),
+            "with_abnormal": len(set(fold.groups[fold.tested][fold.test.targets == 1])),
+        }
+        for fold in folds
+    )
+    facts = {"by_patient": run.frames.has_patients}
+    return run.record("unseen", facts=facts, tables={"auc": table, "folds": sizes})

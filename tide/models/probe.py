@@ -1,0 +1,25 @@
+"""Judges that need no trainer: a linear probe on features, and a forest on mean colour."""
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+STRENGTH = 0.01  # scikit-learn's C; fixed beforehand, and low since patients are few
+
+
+def probe_scores(features: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """[test, classes in sorted order]: probabilities."""
+    regression = LogisticRegression(C=STRENGTH, class_weight="balanced", max_iter=1000)
+    probe = make_pipeline(StandardScaler(), regression).fit(features.astype(np.float64), labels)
+    return probe.predict_proba(test.astype(np.float64))
+
+
+def mean_colours(images: np.ndarray) -> np.ndarray:
+    return images.reshape(len(images), -1, 3).mean(1)
+
+
+def colour_scores(colours: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.ndarray:
+    forest = RandomForestClassifier(min_samples_leaf=3, class_weight="balanced", random_state=0)
+    return forest.fit(colours, labels).predict_proba(test)

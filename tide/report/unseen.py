@@ -1,0 +1,171 @@
+"""Usefulness and fidelity on unseen patients."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from tide.metrics.audit import NO_GUARANTEE
+from tide.names import BACKBONE_TITLES
+from tide.profiles import FOLD_GENERATORS, REAL, TITLES
+from tide.records import Record, of_kind
+from tide.report import style
+from tide.report.claims import AUC_MARGIN
+from tide.report.exhibit import Exhibit, Plot, Table, origin, stamp
+
+COLOUR = "colour"
+ROW_TITLES = {
+    **{method: TITLES[method] for method in (REAL, *FOLD_GENERATORS)},
+    **{f"{REAL}+{method}": f"Real + {TITLES[method]}" for method in FOLD_GENERATORS},
+    COLOUR: "Mean colour",
+    "gaussian": "Gaussian over pixels",
+    "shuffled": "Shuffled labels",
+}
+NO_VERDICT = "no verdict"
+
+
+def judge_title(record: Record, judge: str) -> str:
+    probe = f"{BACKBONE_TITLES[record.settings['backbone']]} probe"
+    return "LB-FCN light" if judge == "lbfcn" else probe
+
+
+def against_real(low: float, high: float) -> str:
+    if low > -AUC_MARGIN and high < AUC_MARGIN:
+        return "equivalent"
+    return "worse" if high < 0 else "better" if low > 0 else "inconclusive"
+
+
+def unseen_rows(record: Record) -> pd.DataFrame:
+    parts = []
+    for judge, rows in record.tables["auc"].groupby("judge", sort=False):
+        rows = rows.set_index("row").loc[list(ROW_TITLES)]
+        competent = rows.at[COLOUR, "gap_high"] < 0
+        verdicts = map(against_real, rows["gap_low"], rows["gap_high"])
+        rows = rows.assign(judge=judge_title(record, str(judge)), verdict=list(verdicts))
+        if not competent:
+            rows["verdict"] = NO_VERDICT
+        rows.loc[REAL, "verdict"] = ""
+        parts.append(rows.rename(ROW_TITLES).reset_index(names="method"))
+    return pd.concat(parts, ignore_index=True).assign(
+        dataset=record.dataset, profile=record.profile, origin=origin(record)
+    )
+
+
+def groups_of(found: Sequence[Record]) -> str:
+    unknown = [record.dataset for record in found if not record.facts["by_patient"]]
+    note = " has no patient ids: ten blocks of file names stand in for patients."
+    return "".join(f" {name}{note}" for name in dict.fromkeys(unknown))
+
+
+def unseen_table(records: Sequence[Record]) -> list[Exhibit]:
+    if not (found := of_kind(records, "unseen")):
+        return []
+    data = pd.concat(map(unseen_rows, found), ignore_index=True)
+    gaps = data.assign(low=data["gap_low"], high=data["gap_high"])
+    shown = pd.DataFrame(
+        {
+            "Data": data["dataset"],
+            "Judge": data["judge"],
+            "Trained on": data["method"],
+            "AUC (%)": style.with_interval(data, "auc", ".1f"),
+            "Difference from real": style.with_interval(gaps, "gap", "+.1f").where(
+                data["method"] != TITLES[REAL], ""
+            ),
+            "Against real": data["verdict"],
+        }
+    )
+    folds = " ".join(
+        f"{r.dataset}: {len(f)} folds, testing {f['test_frames'].sum()} frames of "
+        f"{f['test_patients'].sum()} patients, {f['with_abnormal'].sum()} with abnormal frames."
+        for r, f in ((r, r.tables["folds"]) for r in found)
+    )
+    caption = (
+        f"{folds}{groups_of(found)} Generators and judges are trained again in each fold. The 95% "
+        "intervals resample test patients, and differences are paired; they do not cover training "
+        f"seeds. Equivalent means that the whole interval lies within {AUC_MARGIN:g} points. A "
+        "judge gives no verdict unless, trained on real frames, it beats mean colour (a random "
+        "forest, the same under both judges) by more than the interval."
+    )
+    return [Table("unseen_patients", "AUC on unseen patients", caption, stamp(found), data, shown)]
+
+
+def unseen_plot(records: Sequence[Record]) -> list[Exhibit]:
+    if not (found := of_kind(records, "unseen")):
+        return []
+    figure, grid = style.panels(len(found), 2, 2.9, sharey=True, sharex=True)
+    for record, row in zip(found, grid, strict=True):
+        for (judge, part), axes in zip(
+            unseen_rows(record).groupby("judge", sort=False), row, strict=True
+        ):
+            axes.axvline(50, color="0.7", linestyle=":")
+            axes.axvline(part["auc"].iloc[0], color="0.2", linestyle="--", linewidth=1)
+            axes.hlines(part["method"], part["low"], part["high"], color=style.PALETTE[0])
+            axes.plot(part["auc"], part["method"], "o", color=style.PALETTE[0])
+            axes.set(xlabel="AUC (%)", ylim=(len(part) - 0.5, -0.5))
+            muted = f" ({NO_VERDICT})" if NO_VERDICT in set(part["verdict"]) else ""
+            style.title(axes, f"{record.dataset}: {judge}{muted}")
+    caption = (
+        "With 95% intervals over patients. The dashed line is real frames; the dotted, chance."
+    )
+    return [
+        Plot("unseen_intervals", "Unseen patients, with intervals", caption, stamp(found), figure)
+    ]
+
+
+def fidelity_rows(record: Record) -> pd.DataFrame:
+    means = record.tables["folds"].drop(columns="fold").groupby("source", sort=False).mean()
+    first = ["frechet", "copy_rate"]
+    table = means[first].join(means.drop(columns=first))
+    table = table.join(record.tables["membership"].set_index("source"))
+    table = table.rename(ROW_TITLES).reset_index(names="method")
+    return table.assign(dataset=record.dataset, profile=record.profile, origin=origin(record))
+
+
+def fidelity_table(records: Sequence[Record]) -> list[Exhibit]:
+    if not (found := of_kind(records, "fidelity")):
+        return []
+    data = pd.concat(map(fidelity_rows, found), ignore_index=True)
+    shares = ("precision", "recall", "density", "coverage")
+    shown = pd.DataFrame(
+        {
+            "Data": data["dataset"],
+            "Images": data["method"],
+            "Frechet": style.number(data["frechet"], ",.0f"),
+            "Kernel": style.number(data["kernel_distance"], ".2f"),
+            **{name.capitalize(): style.number(data[name], ".2f") for name in shares},
+            "Copies": style.number(data["copy_rate"], ".1%"),
+            "Membership AUC (%)": style.with_interval(data, "membership_auc", ".0f").where(
+                np.isfinite(data["membership_auc"]), ""
+            ),
+        }
+    )
+    caption = (
+        f"Means over the folds, on {BACKBONE_TITLES[found[0].settings['backbone']]} features, "
+        "against the test patients' frames; nothing was filtered. The Real row is the floor: the "
+        "training frames for the distances, and the test frames for copies. Membership asks "
+        "whether a frame's closest synthetic image tells that it was trained on; 50 is "
+        f"no.{groups_of(found)} {NO_GUARANTEE}"
+    )
+    return [Table("fidelity", "Fidelity and copies", caption, stamp(found), data, shown)]
+
+
+def planted_table(records: Sequence[Record]) -> list[Exhibit]:
+    if not (found := of_kind(records, "planted")):
+        return []
+    data = style.stacked(found, "counts").drop(columns="method")
+    shown = pd.DataFrame(
+        {
+            "Data": data["dataset"],
+            "Images": data["images"],
+            "Should be flagged": data["is_copy"].map({True: "yes", False: "no"}),
+            "Count": style.number(data["count"], ","),
+            "Flagged": style.number(data["flagged"] / data["count"], ".1%"),
+            "At the preset threshold": style.number(data["by_preset"] / data["count"], ".1%"),
+        }
+    )
+    caption = (
+        "In each of three folds the threshold is calibrated on some patients and tried on the "
+        "others. The preset threshold serves data without patient ids; it was fitted to the two "
+        f"public sets, so on them that column is not held out.{groups_of(found)} {NO_GUARANTEE}"
+    )
+    return [Table("copy_audit", "The copy audit, tested", caption, stamp(found), data, shown)]

@@ -1,0 +1,23 @@
+"""Users' text, kept as text in file names, Markdown and spreadsheets."""
+
+import re
+from typing import Any
+
+import pandas as pd
+
+
+def folder_name(text: str) -> str:
+    return re.sub(r'^\.|[<>:"/\\|?*\x00-\x1f]', "_", text)[:60]
+
+
+def escape_markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|$&])", r"\\\1", text)
+
+
+def spreadsheet(content: Any) -> str:
+    """CSV, with an apostrophe before any text that a spreadsheet would run as a formula."""
+
+    def inert(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[-=+@]", cell) else cell
+
+    return pd.DataFrame(content).map(inert).rename(columns=inert).to_csv(index=False)
