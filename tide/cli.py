@@ -8,17 +8,19 @@ from typing import Annotated
 
 import typer
 
+from tide.atlas import cli as atlas
+from tide.atlas.cli import Json
 from tide.errors import TideError
 
 app = typer.Typer(
-    help="Reproduce the TIDE paper, on its frames or on yours.",
+    help="Synthetic capsule endoscopy images and an atlas of similar cases.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(atlas.app, name="atlas")
 DATA_HELP = "Class folders, a zip or tar archive, or a CSV or XLSX of path, label and patient."
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 @app.command()

@@ -3,10 +3,23 @@
 import re
 
 KVASIR, SEE_AI, KID, PHANTOM = "Kvasir-Capsule", "SEE-AI", "KID", "Phantom"
-PUBLIC = (KVASIR, SEE_AI)  # only their results are ever committed
+PUBLIC = (KVASIR, SEE_AI)
 INCEPTION, VGG, STAND_IN = "inception_v3.tv_in1k", "vgg16.tv_in1k", "stand-in"
 DINO = "vit_small_patch14_dinov2.lvd142m"
 BACKBONE_TITLES = {INCEPTION: "Inception-v3", DINO: "DINOv2", STAND_IN: "stand-in"}
+
+CLIPS, KATHER, ROCKS, CELLVIZIO = "Kvasir-Capsule clips", "Kather 2016", "Rocks", "Cellvizio video"
+COMMITTED = (*PUBLIC, CLIPS, KATHER, ROCKS, CELLVIZIO)  # only their results are committed
+DENSE_SIFT, FEATURES, NBNN = "sift", "features", "nbnn"
+ATLAS_METHODS = {
+    "haralick": "Haralick",
+    "textons": "Textons",
+    "hh-sift": "HH-SIFT",
+    NBNN: "NBNN",
+    DENSE_SIFT: "Dense SIFT",
+    "explicit": "Dense SIFT, explicit mosaic",
+    FEATURES: "Pretrained features",
+}
 
 
 def slug(name: str) -> str:

@@ -35,9 +35,16 @@ KINDS = {
     "fidelity": ("train", "sample", "gaussian", "features", "audit"),
     "planted": ("train", "plant"),
     "pairs": ("train", "sample"),
+    "retrieval": ("retrieve",),
+    "invariance": ("disturb",),
+    "tracking": ("track",),
+    "perception": ("perceive",),
+    "neighbours": (),
+    "mosaic": (),
+    "stars": (),
 }
 # These show frames of the data, or a model's memory of them.
-FRAME_KINDS = ("examples", "reconstructions", "beside", "pairs")
+FRAME_KINDS = ("examples", "reconstructions", "beside", "pairs", "neighbours", "mosaic", "stars")
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +108,7 @@ def settings_for(kind: str, method: str, profile: Profile) -> dict[str, Any]:
         settings["generator"] = profile.generators[method].settings()
     if kind in ("unseen", "fidelity"):
         settings["generators"] = [profile.generators[m].settings() for m in FOLD_GENERATORS]
+    if kind in ("unseen", "fidelity", "retrieval", "perception"):
         settings["backbone"] = profile.probe_backbone
     if kind in ("auc", "unseen"):
         settings["classifier"] = profile.classifier.settings()

@@ -16,6 +16,10 @@ REVISIONS = {
     "audit": 1,
     "plant": 1,
     "mine": 2,
+    "retrieve": 1,
+    "disturb": 1,
+    "track": 1,
+    "perceive": 1,
     # Networks
     "tide": 1,
     "compact-tide": 1,

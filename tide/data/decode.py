@@ -38,7 +38,13 @@ def decode(content: bytes, name: str, size: int, kid_crop: bool = False) -> np.n
         raise UnreadableImageError("unreadable: not an image in a known format") from None
     except (OSError, ValueError, SyntaxError, EOFError) as error:
         raise UnreadableImageError(f"unreadable: {error}") from error
-    side = KID_CROP if kid_crop and image.size == (KID_SIDE, KID_SIDE) else min(image.size)
+    return central_square(
+        image, size, KID_CROP if kid_crop and image.size == (KID_SIDE,) * 2 else 0
+    )
+
+
+def central_square(image: Image.Image, size: int, side: int = 0) -> np.ndarray:
+    side = side or min(image.size)
     left, top = (image.width - side) // 2, (image.height - side) // 2
     square = image.crop((left, top, left + side, top + side))
     return np.asarray(square.resize((size, size), Image.Resampling.BICUBIC))
@@ -47,6 +53,12 @@ def decode(content: bytes, name: str, size: int, kid_crop: bool = False) -> np.n
 def encode_png(image: np.ndarray) -> bytes:
     stream = io.BytesIO()
     Image.fromarray(image).save(stream, "PNG")
+    return stream.getvalue()
+
+
+def encode_jpeg(image: np.ndarray, quality: int = 92) -> bytes:
+    stream = io.BytesIO()
+    Image.fromarray(image).save(stream, "JPEG", quality=quality, subsampling=0)
     return stream.getvalue()
 
 

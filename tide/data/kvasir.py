@@ -34,10 +34,8 @@ ARCHIVES: tuple[tuple[str, str | None], ...] = (
 TIMEOUT_SECONDS = (5, 60)  # to connect, and between bytes
 
 
-def cache_folder() -> Path:
-    return (
-        Path(os.environ.get("TIDE_DATA") or pooch.os_cache("tide")).expanduser() / "kvasir-capsule"
-    )
+def cache_folder(name: str = "kvasir-capsule") -> Path:
+    return Path(os.environ.get("TIDE_DATA") or pooch.os_cache("tide")).expanduser() / name
 
 
 def entry_of(path: PurePosixPath) -> str:
@@ -116,12 +114,12 @@ def unavailable(cause: str) -> UnavailableError:
     )
 
 
-def fetch(url: str, sha256: str | None, target: Path) -> None:
+def fetch(url: str, checksum: str | None, target: Path) -> None:
     """Download to `target`, which appears only once it is whole and its checksum is right."""
     downloader = pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT_SECONDS)
     pooch.get_logger().setLevel("WARNING")
     try:
-        pooch.retrieve(url, sha256, target.name, target.parent, downloader=downloader)
+        pooch.retrieve(url, checksum, target.name, target.parent, downloader=downloader)
     except ValueError as error:
         if isinstance(error, requests.RequestException):
             raise

@@ -18,6 +18,7 @@ INFLAMMATORY = {"erosion", "erythema", "ulcer", "inflammatory"}
 FINDINGS = INFLAMMATORY | {ABNORMAL, "polyp", "polypoid", "vascular", "angiectasia", "bleeding"}
 KID_SMALL_BOWEL = "normalsb"
 KVASIR_NAME = re.compile(r"([0-9a-f]{16})_\d+", re.IGNORECASE)
+KATHER_NAME = re.compile(r"_(CRC-Prim-HE-\d\d)")
 
 
 def is_normal(label: str) -> bool:
@@ -29,8 +30,8 @@ def is_known_class(name: str) -> bool:
 
 
 def video_of(path: PurePosixPath) -> str:
-    """The video in a Kvasir-style name, `<video>_<frame>.jpg`, or ""."""
-    match = KVASIR_NAME.fullmatch(path.stem)
+    """The video in a Kvasir-style name, `<video>_<frame>.jpg`, Kather's slide, or ""."""
+    match = KVASIR_NAME.fullmatch(path.stem) or KATHER_NAME.search(path.stem)
     return match[1].lower() if match else ""
 
 

@@ -3,7 +3,7 @@
 import os
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -143,15 +143,18 @@ def gist(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".").split())
 
 
-def one_spelling(entries: list[Entry]) -> list[Entry]:
+def spellings(values: Sequence[str], settled: Sequence[str] = ()) -> dict[str, str]:
     """`Ulcer` and `ulcer` are one class, and `P1` and `p1` one patient: the commoner spelling."""
+    counts = Counter(values)
+    best = {gist(v): v for v in [*sorted(counts, key=lambda v: (counts[v], v)), *set(settled)]}
+    return {value: best[gist(value)] for value in counts}
 
-    def speller(values: list[str]) -> dict[str, str]:
-        counts = Counter(values)
-        best = {gist(v): v for v in sorted(counts, key=lambda v: (counts[v], v))}
-        return {value: best[gist(value)] for value in counts}
 
-    labels, patients = speller([e.label for e in entries]), speller([e.patient for e in entries])
+def one_spelling(entries: list[Entry]) -> list[Entry]:
+    labels, patients = (
+        spellings([e.label for e in entries]),
+        spellings([e.patient for e in entries]),
+    )
     return [e._replace(label=labels[e.label], patient=patients[e.patient]) for e in entries]
 
 

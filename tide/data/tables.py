@@ -1,4 +1,4 @@
-"""A CSV or XLSX of path, label and optional patient, as people save them."""
+"""CSV and XLSX tables as people save them, such as one of path, label and optional patient."""
 
 import csv
 import io
@@ -30,18 +30,42 @@ class Row(NamedTuple):
     patient: str
 
 
+class Line(NamedTuple):
+    number: int
+    cells: dict[str, str]
+
+
+class Layout(NamedTuple):
+    columns: dict[str, tuple[str, ...]]
+    optional: tuple[str, ...] = ()
+    rest: bool = False  # keep the other columns too, under their own headings
+
+
 def read_table(table: Path) -> list[Row]:
-    """The rows under the first line that names a path column and a label column."""
+    return [
+        Row(
+            number,
+            cells["path"].replace("\\", "/"),
+            cells["label"],
+            "" if cells.get("patient", "").casefold() in NO_PATIENT else cells.get("patient", ""),
+        )
+        for number, cells in read_lines(table, Layout(COLUMNS, ("patient",)))
+    ]
+
+
+def read_lines(table: Path, layout: Layout) -> list[Line]:
+    """The lines under the first one that names every column that is needed."""
     is_workbook = table.suffix.lower() == ".xlsx"
     grids = sheets(table) if is_workbook else splittings(table)
-    found = [rows for name, grid in grids if (rows := rows_of(grid, name))]
+    found = [lines for name, grid in grids if (lines := lines_of(grid, name, layout))]
     if not found:
+        needed = " and ".join(name for name in layout.columns if name not in layout.optional)
         raise DataError(
-            f"{table.name} has no header with path and label columns, or no row under it. "
-            "Expected the columns path, label and, if known, patient."
+            f"{table.name} has no header with {needed} columns, or no row under it."
+            + "".join(f" A {name} column is optional." for name in layout.optional)
         )
     if is_workbook and len(found) > 1:
-        raise DataError(f"{table.name} has {len(found)} sheets that list frames. Keep one.")
+        raise DataError(f"{table.name} has {len(found)} sheets with such columns. Keep one.")
     return found[0]
 
 
@@ -82,25 +106,30 @@ def plain(heading: str) -> str:
     return re.sub(r"[^a-z]", "", heading.casefold())
 
 
-def find_columns(cells: list[str], where: str) -> dict[str, int] | None:
+def find_columns(cells: list[str], where: str, layout: Layout) -> dict[str, int] | None:
     headings = [plain(cell) for cell in cells]
     chosen = {
         column: next((name for name in names if name in headings), None)
-        for column, names in COLUMNS.items()
+        for column, names in layout.columns.items()
     }
-    if not chosen["path"] or not chosen["label"]:
+    if not all(name or column in layout.optional for column, name in chosen.items()):
         return None
-    if repeated := [name for name in chosen.values() if name and headings.count(name) > 1]:
+    found = {column: headings.index(name) for column, name in chosen.items() if name}
+    others = (
+        [c for i, c in enumerate(cells) if c and i not in found.values()] if layout.rest else []
+    )
+    repeated = [name for name in chosen.values() if name and headings.count(name) > 1]
+    if repeated := repeated + [name for name in others if others.count(name) > 1]:
         raise DataError(f"{where} has two columns called {repeated[0]!r}. Keep one.")
-    return {column: headings.index(name) for column, name in chosen.items() if name}
+    return found | {name: cells.index(name) for name in others}
 
 
-def rows_of(grid: Grid, where: str) -> list[Row]:
-    columns, header, rows = None, [], []
+def lines_of(grid: Grid, where: str, layout: Layout) -> list[Line]:
+    columns, header, lines = None, [], []
     for line, cells in enumerate(grid, start=1):
         cells = [cell.strip() for cell in cells]
         if columns is None:
-            columns, header = find_columns(cells, where), cells
+            columns, header = find_columns(cells, where, layout), cells
         elif any("\n" in cells[i] for i in columns.values() if i < len(cells)):
             raise DataError(f"{where}, line {line} runs on to the next line. Is a quote unclosed?")
         elif any(cells[len(header) :]):
@@ -109,14 +138,6 @@ def rows_of(grid: Grid, where: str) -> list[Row]:
                 "Put quotes around a value that contains the separator."
             )
         elif any(cells) and cells != header:
-            cell = {name: cells[i] for name, i in columns.items() if i < len(cells)}
-            patient = cell.get("patient", "")
-            rows.append(
-                Row(
-                    line,
-                    cell.get("path", "").replace("\\", "/"),
-                    cell.get("label", ""),
-                    "" if patient.casefold() in NO_PATIENT else patient,
-                )
-            )
-    return rows
+            padded = cells + [""] * len(header)
+            lines.append(Line(line, {name: padded[i] for name, i in columns.items()}))
+    return lines

@@ -7,27 +7,46 @@ import av
 import numpy as np
 from tqdm import tqdm
 
-from tide.data.decode import MAX_PIXELS
+from tide.data.decode import MAX_PIXELS, central_square
+from tide.data.files import File, on_disk
 from tide.errors import DataError
 
 SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv"}
 
 
-def video_frames(path: Path) -> Iterator[av.VideoFrame]:
+class UnreadableVideoError(DataError):
+    """Among many cases, this one is left out and named."""
+
+
+def video_frames(source: Path | File, most: int | None = None) -> Iterator[av.VideoFrame]:
+    video = on_disk(source, str(source)) if isinstance(source, Path) else source
+    path = video.path
     try:
-        with path.open("rb") as file, av.open(file, "r") as container:
+        with video.open() as file, av.open(file, "r") as container:
             if not container.streams.video:
-                raise DataError(f"{path} has no video in it.")
+                raise UnreadableVideoError(f"{path} has no video in it.")
             stream = container.streams.video[0]
             if stream.width * stream.height > MAX_PIXELS:
                 raise DataError(f"{path} is past the limit of {MAX_PIXELS:,} pixels a frame.")
+            if most and stream.frames > most:
+                raise DataError(f"{path} is past the limit of {most:,} frames a case. Cut it.")
             stream.thread_type = "AUTO"
             total = stream.frames or None
             yield from tqdm(
                 container.decode(stream), "Reading", total, False, unit=" frames", delay=3
             )
     except av.FFmpegError as error:
-        raise DataError(f"{path} cannot be read as a video: {error.strerror}") from error
+        raise UnreadableVideoError(
+            f"{path} cannot be read as a video, and may be cut short: {error.strerror}"
+        ) from error
+
+
+def squares(video: File, size: int, most: int) -> Iterator[np.ndarray]:
+    """Each frame as the reader would give it."""
+    for index, frame in enumerate(video_frames(video, most)):
+        if index >= most:  # not every container says beforehand
+            raise DataError(f"{video.path} is past the limit of {most:,} frames a case. Cut it.")
+        yield central_square(frame.to_image().rotate(frame.rotation, expand=True), size)
 
 
 def thumbnails(path: Path, size: int) -> np.ndarray:

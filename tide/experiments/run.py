@@ -15,12 +15,12 @@ from tide.errors import DataError, TideError, UnavailableError
 from tide.experiments.executor import results_of
 from tide.experiments.store import Job, Result, Store
 from tide.models.backbones import fetch_weights
-from tide.names import KVASIR, PHANTOM, PUBLIC, slug
+from tide.names import COMMITTED, KVASIR, PHANTOM, PUBLIC, slug
 from tide.profiles import REAL, SMOKE, TIDE, TITLES, Profile, profile_named
 from tide.records import Record, load_records, load_reference, settings_for
 
-MINING, UNSEEN = "mining", "unseen"
-OPTIONAL = (*(method for method in TITLES if method not in (REAL, TIDE)), MINING, UNSEEN)
+MINING, UNSEEN, ATLAS = "mining", "unseen", "atlas"
+OPTIONAL = (*(method for method in TITLES if method not in (REAL, TIDE)), MINING, UNSEEN, ATLAS)
 
 
 @dataclass(frozen=True)
@@ -52,27 +52,28 @@ class Run:
     def results(self, jobs: list[Job]) -> list[Result]:
         return results_of(jobs, self.store)
 
-    def record(self, kind: str, method: str = REAL, **content: Any) -> Record:
-        """Keep a result of this run; `content` is the record's facts, tables and pictures."""
+    def record(self, kind: str, method: str = REAL, data: str = "", **content: Any) -> Record:
+        """Keep a result of this run; `content` is the record's facts, tables and pictures.
+
+        `data` names a stand-in that the result comes from, in place of the run's frames.
+        """
         settings = settings_for(kind, method, self.profile)
-        names = (self.dataset.name, self.profile.name)
+        names = (data or self.dataset.name, self.profile.name)
         record = Record(kind, method, *names, settings, frames_digest=self.frames.digest, **content)
         record.save(self.out / "records")
         return record
 
     def computed(self) -> list[Record]:
-        this_run = (self.dataset.name, self.profile.name, self.frames.digest)
+        this_run = (self.profile.name, self.frames.digest)
         saved = load_records(self.out / "records")
-        return [
-            r for r in saved if (r.dataset, r.profile, r.frames_digest) == this_run and r.is_current
-        ]
+        return [r for r in saved if (r.profile, r.frames_digest) == this_run and r.is_current]
 
     def reference(self) -> list[Record]:
         """The committed results at this profile. Other data than the public sets gets none."""
         if self.dataset.name not in PUBLIC:
             return []
         committed = load_reference(paths.FIGURES)
-        return [r for r in committed if r.dataset in PUBLIC and r.profile == self.profile.name]
+        return [r for r in committed if r.dataset in COMMITTED and r.profile == self.profile.name]
 
     def records(self) -> list[Record]:
         """What this run has computed, with the reference run's records in the gaps."""

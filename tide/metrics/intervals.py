@@ -18,3 +18,10 @@ def mean_interval(values: ArrayLike) -> tuple[float, float]:
     repeats = np.asarray(values, dtype=float)
     half = stats.t.ppf((1 + CONFIDENCE) / 2, len(repeats) - 1) * stats.sem(repeats)
     return float(repeats.mean() - half), float(repeats.mean() + half)
+
+
+def repeated_folds_interval(values: np.ndarray, folds: int) -> tuple[float, float]:
+    """Nadeau and Bengio's: repeats reuse the same cases, so more cannot narrow it to zero."""
+    error = values.std(ddof=1) * np.sqrt(1 / len(values) + 1 / (folds - 1))
+    half = stats.t.ppf((1 + CONFIDENCE) / 2, len(values) - 1) * error
+    return float(values.mean() - half), float(values.mean() + half)

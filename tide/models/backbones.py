@@ -1,5 +1,6 @@
 """Pretrained networks: the one feature extractor, and VGG for TS-GAN's texture loss."""
 
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +15,7 @@ from tide.models.blocks import conv, relu
 from tide.models.trainer import place
 from tide.names import DINO, STAND_IN, VGG
 
+POOLED_BLOCKS = [0, 2, 5, 8]
 DINO_SIDE = 112  # the multiple of its 14 px patches next above the frames' size
 
 
@@ -69,7 +71,23 @@ def pretrained(name: str) -> nn.Module:
     return model.eval().requires_grad_(False)
 
 
-def load_backbone(name: str) -> nn.Module:
+class Layers(nn.Module):
+    """A vision transformer's class token, and its patches pooled at several depths.
+
+    Texture shows in the early blocks, and has mostly gone by the last.
+    """
+
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, images: Tensor) -> Tensor:
+        last, maps = self.model.forward_intermediates(images, POOLED_BLOCKS, norm=True)  # type: ignore[operator]
+        return torch.cat([last[:, 0], *(planes.mean((2, 3)) for planes in maps)], dim=1)
+
+
+@lru_cache(1)
+def load_backbone(name: str, layers: bool = False) -> nn.Module:
     """A network from images in [0, 1] to pooled features. `fetch_weights` does the download."""
     if name == STAND_IN:
         torch.manual_seed(0)
@@ -79,12 +97,14 @@ def load_backbone(name: str) -> nn.Module:
     model = pretrained(name)
     config: dict = model.pretrained_cfg  # type: ignore[assignment]
     side = DINO_SIDE if name == DINO else config["input_size"][-1]
-    return nn.Sequential(Standardise(config, side), model)
+    return nn.Sequential(Standardise(config, side), Layers(model) if layers else model)
 
 
 @torch.no_grad()
-def extract_features(name: str, images: np.ndarray) -> np.ndarray:
-    backbone = place(load_backbone(name))
+def extract_features(
+    name: str, images: np.ndarray | list[np.ndarray], layers: bool = False
+) -> np.ndarray:
+    backbone = place(load_backbone(name, layers))
     batches = float_batches(images, next(backbone.parameters()).device)
     total = -(-len(images) // INFERENCE_BATCH)
     shown = tqdm(batches, "Features", total, leave=False, delay=5, disable=None)

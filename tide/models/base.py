@@ -85,9 +85,11 @@ def to_bytes(images: Tensor) -> np.ndarray:
     return (images.float().clamp(0, 1) * 255).round().byte().permute(0, 2, 3, 1).cpu().numpy()
 
 
-def float_batches(images: np.ndarray, device: torch.device | None = None) -> Iterator[Tensor]:
+def float_batches(
+    images: np.ndarray | list[np.ndarray], device: torch.device | None = None
+) -> Iterator[Tensor]:
     for start in range(0, len(images), INFERENCE_BATCH):
-        yield to_floats(images[start : start + INFERENCE_BATCH], device)
+        yield to_floats(np.asarray(images[start : start + INFERENCE_BATCH]), device)
 
 
 def count_parameters(module: nn.Module) -> int:

@@ -1,8 +1,7 @@
-"""The ledger: each claim of the paper, our figure, and a verdict by one rule."""
+"""The ledger: each claim of the papers, our figure, and a verdict by one rule."""
 
 from collections.abc import Sequence
-from math import inf, nan
-from typing import NamedTuple
+from math import inf
 
 import pandas as pd
 
@@ -10,6 +9,7 @@ from tide.metrics.intervals import mean_interval
 from tide.names import KID, KVASIR, PHANTOM
 from tide.profiles import FOLD_GENERATORS, PAPER, REAL, SMOKE, TITLES
 from tide.records import Record, of_kind
+from tide.report.atlas_claims import atlas_rows
 from tide.report.claims import (
     AUC_MARGIN,
     COPY_MARGIN,
@@ -22,10 +22,10 @@ from tide.report.claims import (
     claims_on,
     table_claims,
 )
-from tide.report.exhibit import Exhibit, Table, by_run, origins, stamp
+from tide.report.exhibit import Exhibit, Table, by_run, stamp
 from tide.report.unseen import NO_VERDICT, unseen_rows
+from tide.report.verdicts import INCONCLUSIVE, Row, measured
 
-INCONCLUSIVE, CANNOT_TEST = "inconclusive", "cannot be tested here"
 RULE = (
     "A claim is supported if our whole 95% interval lies in the range that it needs, contradicted "
     "if wholly outside, and otherwise inconclusive. Only networks of the published size earn "
@@ -33,39 +33,6 @@ RULE = (
     "classifier seeds; on unseen patients, they cover patients or folds. The phantom and the "
     "smoke profile give no verdict."
 )
-
-
-def verdict(
-    interval: tuple[float, float], bounds: tuple[float, float], published_size: bool
-) -> str:
-    (low, high), (least, most) = interval, bounds
-    if least < low and high < most:
-        return "holds" if published_size else "consistent at reduced scale"
-    if high < least or most < low:
-        return "does not hold" if published_size else "not consistent at reduced scale"
-    return INCONCLUSIVE
-
-
-class Row(NamedTuple):
-    where: str
-    dataset: str
-    claim: str
-    paper: str
-    ours: str
-    verdict: str = CANNOT_TEST
-    needs: str = ""
-    value: float = nan
-    low: float = nan
-    high: float = nan
-    profile: str = ""
-    origin: str = ""
-
-
-def needed(bounds: tuple[float, float]) -> str:
-    least, most = bounds
-    if most == inf:
-        return f"over {least:g}"
-    return f"under {most:g}" if least == -inf else f"{least:g} to {most:g}"
 
 
 def judged(claim: Claim, dataset: str, profile: str, records: Sequence[Record]) -> Row:
@@ -76,19 +43,6 @@ def judged(claim: Claim, dataset: str, profile: str, records: Sequence[Record]) 
         return Row(*known, f"not computed for {missing}", INCONCLUSIVE, profile=profile)
     found = (replicates.mean(), *mean_interval(replicates))
     return measured(known, found, claim.bounds, evidence.used, claim.form)
-
-
-def measured(
-    known: tuple[str, str, str, str],
-    found: tuple[float, float, float],
-    bounds: tuple[float, float],
-    used: Sequence[Record],
-    form: str = "+.1f",
-) -> Row:
-    (value, low, high), profile = found, used[0].profile
-    ours = f"{value:{form}} ({low:{form}} to {high:{form}})"
-    decided = verdict((low, high), bounds, profile == PAPER.name)
-    return Row(*known, ours, decided, needed(bounds), *found, profile, origins(used))
 
 
 def beyond_the_paper(records: Sequence[Record]) -> list[Row]:
@@ -135,7 +89,7 @@ def ledger_rows(records: Sequence[Record]) -> pd.DataFrame:
     rows += [Row(*claim) for claim in UNTESTABLE]
     if not any(profile == PAPER.name for _, profile in runs):
         rows.append(Row(*NOT_RUN_IN_FULL))
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows + atlas_rows(real))
 
 
 def ledger(records: Sequence[Record]) -> list[Exhibit]:

@@ -11,6 +11,9 @@ from tide.atomic import write_atomically
 from tide.records import Record
 from tide.report import (
     architecture,
+    atlas_perception,
+    atlas_pictures,
+    atlas_retrieval,
     auc,
     data,
     diversity,
@@ -50,6 +53,17 @@ DRAWINGS = (
     training.training_curves,
     pictures.reconstructions,
     training.training_summary,
+    atlas_retrieval.accuracy_table,
+    atlas_retrieval.accuracy_curves,
+    atlas_pictures.retrieval_figures,
+    atlas_retrieval.invariance_table,
+    atlas_retrieval.tracking_table,
+    atlas_pictures.mosaics,
+    atlas_perception.correlation_table,
+    atlas_perception.recall_curves,
+    atlas_perception.difficulty_histogram,
+    atlas_perception.concept_curves,
+    atlas_pictures.star_plots,
 )
 
 

@@ -60,6 +60,6 @@ def plus_minus(means: pd.Series, deviations: pd.Series) -> pd.Series:
     return (number(means, ".1f") + " ± " + number(deviations, ".1f")).where(means.notna(), "")
 
 
-def with_interval(table: pd.DataFrame, column: str, form: str) -> pd.Series:
-    value, low, high = (number(table[name], form) for name in (column, "low", "high"))
+def with_interval(table: pd.DataFrame, column: str, form: str, prefix: str = "") -> pd.Series:
+    value, low, high = (number(table[n], form) for n in (column, f"{prefix}low", f"{prefix}high"))
     return value + " (" + low + " to " + high + ")"

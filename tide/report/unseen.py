@@ -61,14 +61,13 @@ def unseen_table(records: Sequence[Record]) -> list[Exhibit]:
     if not (found := of_kind(records, "unseen")):
         return []
     data = pd.concat(map(unseen_rows, found), ignore_index=True)
-    gaps = data.assign(low=data["gap_low"], high=data["gap_high"])
     shown = pd.DataFrame(
         {
             "Data": data["dataset"],
             "Judge": data["judge"],
             "Trained on": data["method"],
             "AUC (%)": style.with_interval(data, "auc", ".1f"),
-            "Difference from real": style.with_interval(gaps, "gap", "+.1f").where(
+            "Difference from real": style.with_interval(data, "gap", "+.1f", "gap_").where(
                 data["method"] != TITLES[REAL], ""
             ),
             "Against real": data["verdict"],

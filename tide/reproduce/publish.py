@@ -12,7 +12,7 @@ from nbformat import NotebookNode
 from tide import paths
 from tide.atomic import write_atomically
 from tide.errors import TideError
-from tide.names import KVASIR, PHANTOM, PUBLIC
+from tide.names import COMMITTED, KVASIR, PHANTOM, PUBLIC
 from tide.profiles import LAPTOP, SMOKE, Profile
 from tide.records import FRAME_KINDS, KINDS, Record, load_records, load_reference, settings_for
 from tide.report.exhibit import SHAREABLE
@@ -36,9 +36,9 @@ def provenance(dataset: str, profile: Profile) -> dict[str, str]:
 
 
 def is_publishable(record: Record) -> bool:
-    if record.dataset == PHANTOM:  # only as the stand-in for figures that show frames
-        return record.is_current and record.kind in FRAME_KINDS
-    is_reference = record.dataset in PUBLIC and record.profile != SMOKE.name
+    if record.dataset == PHANTOM:  # only where real frames cannot be shown, or lack a truth
+        return record.is_current and record.kind in (*FRAME_KINDS, "tracking")
+    is_reference = record.dataset in COMMITTED and record.profile != SMOKE.name
     return record.is_current and is_reference and not record.shows_patients
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from tide import paths
 from tide.experiments.run import Run, open_run
 from tide.experiments.status import WORK, status
-from tide.names import PHANTOM, PUBLIC
+from tide.names import COMMITTED, PHANTOM
 from tide.profiles import TITLES
 from tide.records import load_reference, of_kind
 from tide.report.comparison import against_reference
@@ -80,7 +80,9 @@ def sections(run: Run) -> list[Section]:
     heading = "On the phantom" if run.dataset.name == PHANTOM else "Results"
     found = [Section(heading, run.out / "figures", exhibits)]
     if run.notices:
-        recorded = [record for record in load_reference(paths.FIGURES) if record.dataset in PUBLIC]
+        recorded = [
+            record for record in load_reference(paths.FIGURES) if record.dataset in COMMITTED
+        ]
         found.append(
             Section(
                 "Recorded results on real frames, redrawn", run.out / "recorded", draw_all(recorded)

@@ -1,0 +1,1 @@
+"""The Smart Atlas: retrieval of similar images and videos, and what it learns from clinicians."""

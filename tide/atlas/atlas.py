@@ -1,0 +1,154 @@
+"""An atlas that is open: its cases, and the answer to a query."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tide.atlas import storage
+from tide.atlas.cases import Case, read_case
+from tide.atlas.difficulty import UNCALIBRATED, Context, difficulty
+from tide.atlas.search import ChiSquared, Euclidean, Index, Neighbours, nearest, vote
+from tide.atlas.semantics import semantic_signatures
+from tide.atlas.signatures import signatures
+from tide.errors import DataError, TideError
+from tide.models.backbones import fetch_weights
+from tide.names import DENSE_SIFT, FEATURES
+
+
+class Atlas:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).expanduser().resolve()
+        self.manifest = storage.read_manifest(self.folder)
+        self.signature: str = self.manifest["signature"]
+        learned = storage.load(self.folder, self.manifest["learned"])
+        self.learned, self.concepts = learned.arrays, learned.facts.get("concepts", [])
+        batches = [storage.load(self.folder, batch["cases"]) for batch in self.manifest["batches"]]
+        parts = [pd.DataFrame(batch.facts, dtype=object) for batch in batches]
+        self.cases = pd.concat(parts, keys=range(len(parts)), names=["batch", "row"]).reset_index()
+        self.vectors = {
+            kind: np.concatenate([b.arrays[kind] for b in batches]) for kind in batches[0].arrays
+        }
+        self.classes, self.members = np.unique(
+            self.cases["label"].to_numpy(str), return_inverse=True
+        )
+
+    def __len__(self) -> int:
+        return len(self.cases)
+
+    def __repr__(self) -> str:
+        return (
+            f"Atlas({len(self):,} cases, {len(self.classes)} classes, {self.signature} signature)"
+        )
+
+    def case(self, place: int) -> Case:
+        row = self.cases.iloc[place]
+        frames = storage.load_frames(
+            self.folder, self.manifest["batches"][row["batch"]]["frames"], int(row["row"])
+        )
+        return Case(row["name"], row["label"], row["patient"], frames)
+
+    def encode(self, cases: Sequence[Case]) -> dict[str, np.ndarray]:
+        if FEATURES in self.vectors:
+            fetch_weights(self.manifest["backbone"], download=True)
+        kinds = signatures(self.manifest["backbone"])
+        return {k: kinds[k].encode(kinds[k].describe(cases), self.learned[k]) for k in self.vectors}
+
+    def weighted(self, vectors: np.ndarray) -> np.ndarray:
+        weights = self.learned.get("weights", np.ones(1, np.float32))
+        return vectors * (weights if self.signature == DENSE_SIFT else np.sqrt(weights))
+
+    @cached_property
+    def index(self) -> Index:
+        kind = ChiSquared if self.signature == DENSE_SIFT else Euclidean
+        return kind(self.weighted(self.vectors[self.signature]))
+
+    @cached_property
+    def context(self) -> Context:
+        return Context(self.vectors[DENSE_SIFT], self.classes[self.members])
+
+    def same_patient(self, place: int) -> np.ndarray:
+        """The case itself, and its patient's other cases."""
+        patients = self.cases["patient"].to_numpy()
+        return (patients == patients[place]) if patients[place] else np.arange(len(self)) == place
+
+    def search(self, vector: np.ndarray, k: int, hidden: np.ndarray | None = None) -> Neighbours:
+        distances = self.index.distances(self.weighted(vector))
+        return nearest(distances if hidden is None else np.where(hidden, np.inf, distances), k)
+
+    def attributes(self, places: Sequence[int]) -> np.ndarray:
+        """The difficulty attributes of the atlas's own cases, each among other patients'."""
+        histograms, labels = self.vectors[DENSE_SIFT], self.classes[self.members]
+        return np.stack(
+            [
+                self.context.attributes(histograms[p], labels[p], self.same_patient(p))
+                for p in places
+            ]
+        )
+
+    def difficulty(self, attributes: np.ndarray) -> np.ndarray:
+        return difficulty(attributes, self.learned.get("difficulty", UNCALIBRATED))
+
+    def concepts_of(self, histogram: np.ndarray) -> dict[str, float]:
+        if not self.concepts:
+            return {}
+        values = semantic_signatures(histogram, self.learned["concepts"]).clip(0, 1)
+        return dict(zip(self.concepts, values.round(3).tolist(), strict=True))
+
+    def query(self, source: str | Path | Case, k: int = 5) -> dict[str, Any]:
+        """The nearest cases to an image, a video or a folder of frames, as plain JSON values."""
+        if k < 1:
+            raise TideError(f"Expected k of 1 or more, got {k}.")
+        case = source if isinstance(source, Case) else read_case(source)
+        if case.is_blank:
+            raise DataError(f"{case.name} is blank: there is nothing in it to compare.")
+        own = {kind: vectors[0] for kind, vectors in self.encode([case]).items()}
+        places, distances = self.search(own[self.signature], k)
+        shares = vote(self.members[places], distances, len(self.classes))
+        several = len(self.classes) > 1
+        return {
+            "signature": self.signature,
+            "neighbours": [
+                {
+                    "path": self.cases.at[place, "name"],
+                    "label": self.cases.at[place, "label"],
+                    "distance": round(distance, 6),
+                    "case": place,
+                    "concepts": self.concepts_of(self.vectors[DENSE_SIFT][place]),
+                }
+                for place, distance in zip(places.tolist(), distances.tolist(), strict=True)
+            ],
+            "vote": str(self.classes[shares.argmax()]),
+            "shares": {
+                str(self.classes[c]): round(float(shares[c]), 3)
+                for c in np.argsort(-shares)
+                if shares[c]
+            },
+            "difficulty": round(float(self.difficulty(self.context.attributes(own[DENSE_SIFT]))), 3)
+            if several
+            else None,
+            "difficulty_calibrated": "difficulty" in self.learned,
+            "concepts": self.concepts_of(own[DENSE_SIFT]),
+            "notes": [f"The atlas has only {len(self)} cases; all are shown."]
+            if k > len(self)
+            else [],
+        }
+
+
+def as_text(answer: dict[str, Any]) -> str:
+    lines = [f"{n['distance']:8.4f}  {n['label']}  {n['path']}" for n in answer["neighbours"]]
+    lines.append(
+        "Vote: " + ", ".join(f"{label} {share:.0%}" for label, share in answer["shares"].items())
+    )
+    if answer["difficulty"] is not None:
+        basis = (
+            "the expected error rate"
+            if answer["difficulty_calibrated"]
+            else "not calibrated on readers"
+        )
+        lines.append(f"Difficulty: {answer['difficulty']:.2f} ({basis})")
+    lines += (f"{concept}: {value:.2f}" for concept, value in answer["concepts"].items())
+    return "\n".join([*lines, *answer["notes"], "For research, not for diagnosis."])

@@ -1,0 +1,129 @@
+"""The explicit mosaic: each frame is bent to fit those before it, and all are fused."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+from tide.atlas.cases import LUMA, SIDE, Case, read_case
+from tide.atlas.filters import smooth
+from tide.atlas.registration import Track, moving_detail, register
+from tide.atlas.sift import depth
+from tide.atomic import write_atomically
+from tide.data.decode import encode_png
+from tide.errors import TideError
+
+FULL_SIDE = 3 * SIDE
+# Lucas-Kanade passes: how much the frames are blurred, and the window's width.
+PASSES = ((2.5, 28.0), (1.5, 20.0), (0.6, 14.0), (0.6, 10.0))
+CENTRE_BIAS = 24  # a frame's middle outweighs its rim, so that few frames blend at any point
+REST = SIDE / 10  # a frame this near to an earlier one shows nothing new, and would only blur it
+GAP = 8
+
+
+class Piece(NamedTuple):
+    picture: np.ndarray  # uint8 [h, w, 3]
+    covered: np.ndarray
+
+
+def warp(planes: np.ndarray, flow: np.ndarray) -> np.ndarray:
+    """[c, h, w], read at each pixel plus `flow`, which is in pixels of a frame of SIDE."""
+    shape = planes.shape[1:]
+    offsets = F.interpolate(torch.from_numpy(flow)[None], shape, mode="bilinear")
+    places = F.affine_grid(torch.eye(2, 3)[None], [1, 1, *shape], align_corners=False)
+    places = places + offsets.flip(1).permute(0, 2, 3, 1) * (2 / SIDE)
+    return F.grid_sample(torch.from_numpy(planes)[None], places, align_corners=False)[0].numpy()
+
+
+def bend(frame: np.ndarray, target: np.ndarray, shared: np.ndarray, flow: np.ndarray) -> np.ndarray:
+    for blur, window in PASSES:
+        moved = warp(frame[None], flow)[0]
+        y, x = (smooth((moved + target) / 2, blur, 1, orders) for orders in ((1, 0), (0, 1)))
+        error = smooth(target - moved, blur)
+        sums = smooth(shared * np.stack([y * y, x * x, x * y, y * error, x * error]), window, 4)
+        yy, xx, xy, ye, xe = sums
+        damping = 0.05 * (yy + xx).mean() + 1e-6
+        yy, xx = yy + damping, xx + damping
+        flow = flow + np.stack([xx * ye - xy * xe, yy * xe - xy * ye]) / (yy * xx - xy**2)
+    return flow
+
+
+def fuse(
+    frames: np.ndarray, detail: np.ndarray, positions: np.ndarray, mask: np.ndarray, rigid: bool
+) -> Piece:
+    """`detail`, `positions` and `mask` are at SIDE; `frames` may be a whole multiple larger."""
+    zoom, corners = frames.shape[1] // SIDE, positions.round().astype(int)
+    weight = np.exp(CENTRE_BIAS * (depth(mask) / depth(mask).max() - 1)) * mask
+    large_weight = np.kron(weight, np.ones((zoom, zoom), np.float32))[None]
+    guide = np.zeros((2, *(corners.max(0) + SIDE)), np.float32)
+    fused = np.zeros((4, *(zoom * (corners.max(0) + SIDE))), np.float32)
+    for frame, own, position, (top, left) in zip(frames, detail, positions, corners, strict=True):
+        seen = guide[:, top : top + SIDE, left : left + SIDE]
+        flow = np.empty((2, SIDE // 4, SIDE // 4), np.float32)
+        flow[:] = ((top, left) - position)[:, None, None]
+        if not rigid:
+            flow = bend(
+                own, seen[0] / (seen[1] + 1e-20), (seen[1] > 1e-10) & (weight > 1e-10), flow
+            )
+        seen += warp(np.stack([own * weight, weight]), flow)
+        weighted = np.concatenate([frame.transpose(2, 0, 1) * large_weight, large_weight])
+        fused[:, zoom * top : zoom * (top + SIDE), zoom * left : zoom * (left + SIDE)] += warp(
+            weighted, flow
+        )
+    picture = (fused[:3] / (fused[3] + 1e-30)).transpose(1, 2, 0)
+    return Piece(picture.round().clip(0, 255).astype(np.uint8), fused[3] > 0)
+
+
+def pieces(
+    case: Case, track: Track, frames: np.ndarray | None = None, rigid: bool = False
+) -> Iterator[Piece]:
+    """`frames` may be a larger copy of the case's own."""
+    detail, frames = (
+        moving_detail(case.grey(), case.in_view),
+        case.frames if frames is None else frames,
+    )
+    for members in track.members():
+        used = [members[0]]
+        for index in members:
+            if np.linalg.norm(track.positions[used] - track.positions[index], axis=1).min() > REST:
+                used.append(index)
+        yield fuse(frames[used], detail[used], track.positions[used], case.in_view, rigid)
+
+
+def sharpness(piece: Piece) -> float:
+    """Mean gradient, away from the edge."""
+    slopes = np.hypot(*np.gradient(piece.picture @ LUMA))
+    return float(slopes[depth(piece.covered) > 3].mean())
+
+
+def shelve(pictures: list[np.ndarray]) -> np.ndarray:
+    """The pieces in their order, in rows, on a sheet that is roughly square."""
+    area = sum((p.shape[0] + GAP) * (p.shape[1] + GAP) for p in pictures)
+    width = max(int(1.2 * area**0.5), *(p.shape[1] for p in pictures))
+    corners, top, left, bottom = [], 0, 0, 0
+    for picture in pictures:
+        if left + picture.shape[1] > width:
+            top, left = bottom + GAP, 0
+        corners.append((top, left))
+        left, bottom = left + picture.shape[1] + GAP, max(bottom, top + picture.shape[0])
+    right = max(x + p.shape[1] for (_, x), p in zip(corners, pictures, strict=True))
+    sheet = np.zeros((bottom, right, 3), np.uint8)
+    for (y, x), picture in zip(corners, pictures, strict=True):
+        sheet[y : y + picture.shape[0], x : x + picture.shape[1]] = picture
+    return sheet
+
+
+def mosaic(video: str | Path, out: str | Path) -> Track:
+    """Write a video's pieces side by side as one PNG, at 576 px a frame."""
+    out = Path(out).expanduser()
+    if out.exists() or out.suffix.lower() != ".png":
+        raise TideError(f"Expected a new file that ends in .png, got {out}.")
+    case, large = read_case(video), read_case(video, FULL_SIDE).frames
+    track = register(case.grey(), case.in_view)
+    write_atomically(
+        out, encode_png(shelve([piece.picture for piece in pieces(case, track, large)]))
+    )
+    return track

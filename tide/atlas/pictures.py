@@ -1,0 +1,49 @@
+"""A case as a picture: its mosaic, its disks, and its visual words."""
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageOps
+from scipy import ndimage
+
+from tide.atlas import mosaic, sift, words
+from tide.atlas.cases import LUMA, SIDE, Case
+from tide.atlas.registration import register
+
+OPACITY = 0.45
+
+
+def largest_piece(case: Case) -> mosaic.Piece:
+    if len(case.frames) == 1:
+        return mosaic.Piece(case.frames[0], case.in_view)
+    fused = mosaic.pieces(case, register(case.grey(), case.in_view))
+    return max(fused, key=lambda piece: piece.covered.sum())
+
+
+def tile(picture: np.ndarray, side: int = SIDE) -> np.ndarray:
+    return np.asarray(ImageOps.pad(Image.fromarray(picture), (side, side)))
+
+
+def word_colours(vocabulary: np.ndarray) -> np.ndarray:
+    """The three main axes of one scale's words, so that like words get like colours."""
+    axes = np.linalg.svd(vocabulary - vocabulary.mean(0), full_matrices=False)[0][:, :3]
+    return 255 * axes.argsort(0).argsort(0) / len(axes)
+
+
+def with_words(piece: mosaic.Piece, vocabulary: np.ndarray, level: int = 1) -> np.ndarray:
+    centres, descriptors = words.dense_sift(piece.picture @ LUMA, piece.covered)[level]
+    numbers = np.zeros(piece.covered.shape, int)
+    numbers[tuple(centres.T)] = 1 + words.nearest_words(descriptors, vocabulary[level])
+    numbers = ndimage.maximum_filter(numbers, sift.STEP)
+    tinted = (1 - OPACITY) * piece.picture + OPACITY * word_colours(vocabulary[level])[numbers - 1]
+    return np.where(numbers[..., None] > 0, tinted, piece.picture).astype(np.uint8)
+
+
+def with_disks(piece: mosaic.Piece) -> np.ndarray:
+    """Every centre, and a few disks of each scale."""
+    image = Image.fromarray(piece.picture)
+    pen = ImageDraw.Draw(image)
+    for scale, colour in zip(sift.SCALES, ("yellow", "cyan"), strict=True):
+        centres = sift.grid(piece.covered, scale)[:, ::-1]
+        pen.point(centres.ravel().tolist(), "yellow")
+        for centre in centres[len(centres) * scale // 3 :][:3]:
+            pen.circle(centre.tolist(), sift.radius(scale), outline=colour)
+    return np.asarray(image)

@@ -1,0 +1,1 @@
+"""The second paper's experiments, on stand-ins for its private data."""

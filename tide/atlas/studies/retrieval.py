@@ -1,0 +1,132 @@
+"""Fig. 5, and whether signatures hold up under shifts, turns and changes of brightness."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy import ndimage
+
+from tide.atlas import evaluation
+from tide.atlas.building import findings, labels_and_patients
+from tide.atlas.cases import SIDE, Case
+from tide.atlas.signatures import signatures
+from tide.atlas.studies import stand_ins
+from tide.atlas.studies.stand_ins import StandIn
+from tide.errors import UnavailableError
+from tide.experiments.features import has_weights
+from tide.experiments.run import Run
+from tide.experiments.store import Job, Result, Slot
+from tide.names import DENSE_SIFT, FEATURES, KATHER, STAND_IN
+from tide.records import Record
+
+SECONDS_A_FRAME = 0.025
+DISTURBED = 100
+DISC = (np.hypot(*(np.indices((SIDE, SIDE)) - SIDE / 2)) < 0.42 * SIDE)[..., None]
+DISTURBANCES: dict[str, Callable[[np.ndarray, float], np.ndarray]] = {
+    "Shifted by a twentieth": lambda frame, angle: ndimage.shift(
+        frame, (SIDE / 20 * np.sin(angle), SIDE / 20 * np.cos(angle), 0), order=0
+    ),
+    "Turned by any angle": lambda frame, angle: ndimage.rotate(
+        frame, np.degrees(angle), reshape=False, order=1
+    ),
+    "Contrast halved, brightness raised": lambda frame, _: (frame / 2 + 80).astype(np.uint8),
+}
+
+
+def retrieve(method: str, cases: Sequence[Case], backbone: str, _: Slot) -> Result:
+    return Result(evaluation.votes_of(method, cases, *labels_and_patients(cases), backbone))
+
+
+def retrieval_jobs(run: Run, data: StandIn) -> dict[str, Job]:
+    frames, backbone = sum(len(case.frames) for case in data.cases), run.profile.probe_backbone
+    videos = ["explicit"] if frames > len(data.cases) else []
+    return {
+        method: Job(
+            "retrieve",
+            {
+                "cases": data.digest,
+                "method": method,
+                "backbone": backbone if method == FEATURES else "",
+            },
+            partial(retrieve, method, data.cases, backbone),
+            frames * SECONDS_A_FRAME * (0.2 if method == "haralick" else 1),
+        )
+        for method in (*evaluation.RIVALS, DENSE_SIFT, *videos, FEATURES)
+    }
+
+
+def record_retrieval(run: Run, data: StandIn) -> Record:
+    jobs = retrieval_jobs(run, data)
+    if not has_weights(
+        run, run.profile.probe_backbone, [jobs[FEATURES]], "The atlas's features were left out."
+    ):
+        del jobs[FEATURES]
+    votes = {m: v for result in run.results(list(jobs.values())) for m, v in result.arrays.items()}
+    labels, patients = labels_and_patients(data.cases)
+    positive = (
+        [c for c in np.unique(labels).tolist() if "TUMOR" in c]
+        if data.name == KATHER
+        else findings(labels)
+    )
+    facts = {
+        "cases": len(labels),
+        "patients": len(set(patients)),
+        "classes": len(set(labels)),
+        "positive": positive,
+        "thin": evaluation.thin_classes(labels, patients),
+        "commonest": float(100 * pd.Series(labels).value_counts(normalize=True).max()),
+    }
+    tables = evaluation.summarise(votes, labels, patients, positive, DENSE_SIFT)
+    return run.record("retrieval", data=data.name, facts=facts, tables=tables)
+
+
+def disturb(cases: Sequence[Case], _: Slot) -> Result:
+    """Each first frame is disturbed behind a fixed round window, and looked up among them all."""
+    sift, rng = signatures(STAND_IN)[DENSE_SIFT], np.random.default_rng(0)
+
+    def described(change: Callable[[np.ndarray, float], np.ndarray]) -> object:
+        frames = [change(case.frames[0], rng.uniform(0, 2 * np.pi)) * DISC for case in cases]
+        return sift.describe(
+            [replace(c, frames=f[None]) for c, f in zip(cases, frames, strict=True)]
+        )
+
+    bags = described(lambda frame, _: frame)
+    vocabulary = sift.learn(bags, np.zeros(len(cases)))
+    index, rows = sift.index(sift.encode(bags, vocabulary)), []
+    for name, change in DISTURBANCES.items():
+        distances = np.stack(
+            [index.distances(x) for x in sift.encode(described(change), vocabulary)]
+        )
+        own = distances.diagonal()
+        others = distances[~np.eye(len(cases), dtype=bool)].reshape(len(cases), -1)
+        rows.append(
+            {
+                "change": name,
+                "images": len(cases),
+                "found": int((own < others.min(1)).sum()),
+                "relative_distance": float(np.median(own / np.median(others, axis=1))),
+            }
+        )
+    return Result(facts={"rows": rows})
+
+
+def record_invariance(run: Run, data: StandIn) -> Record:
+    cases = data.cases[:: -(-len(data.cases) // DISTURBED)]
+    job = Job("disturb", {"cases": data.digest}, partial(disturb, cases), len(cases) / 20)
+    table = pd.DataFrame(run.results([job])[0].facts["rows"])
+    return run.record("invariance", data=data.name, tables={"changes": table})
+
+
+def record_kather(run: Run) -> Record | None:
+    """None unless `retrain` names the atlas and the tiles are to be had."""
+    if not stand_ins.is_asked_for(run):
+        return None
+    try:
+        tiles = stand_ins.kather(run.download)
+    except UnavailableError as error:
+        run.notice(f"{error} Its results are redrawn.")
+        return None
+    record_invariance(run, tiles)
+    return record_retrieval(run, tiles)
