@@ -1,5 +1,5 @@
 # Settings, given as in `make reproduce PROFILE=smoke`. See `make help`.
-SETTINGS := PROFILE DATA ABNORMAL RETRAIN OUT NOTEBOOKS
+SETTINGS := PROFILE DATA ABNORMAL RETRAIN OUT NOTEBOOKS MODEL ATLAS
 $(foreach name,$(SETTINGS),$(eval export $(name) =))
 
 VENV := .venv
@@ -14,13 +14,14 @@ ifneq ($(strip $(UNKNOWN)),)
 $(error Unknown setting $(strip $(UNKNOWN)). The settings are $(SETTINGS))
 endif
 
-.PHONY: help reproduce lab figures publish lint test test-slow clean
+.PHONY: help reproduce lab serve figures publish lint test test-slow clean
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
 	@echo
 	@echo "  PROFILE=smoke|laptop|paper  DATA=path  ABNORMAL=class,class"
 	@echo "  RETRAIN=name,name|all       OUT=folder NOTEBOOKS='auc turing'"
+	@echo "  MODEL=folder ATLAS=folder   (for serve)"
 
 reproduce: $(READY) ## Run the notebooks and write report.html
 	@$(BIN)/tide reproduce --profile "$$PROFILE" --data "$$DATA" --abnormal "$$ABNORMAL" \
@@ -28,6 +29,9 @@ reproduce: $(READY) ## Run the notebooks and write report.html
 
 lab: $(READY) ## Open JupyterLab on ignored copies of the notebooks
 	@TIDE_PROFILE="$${PROFILE:-$${TIDE_PROFILE:-laptop}}" $(BIN)/tide lab
+
+serve: $(READY) ## Open the page that draws images and searches an atlas
+	@$(BIN)/tide serve $${MODEL:+--model "$$MODEL"} $${ATLAS:+--atlas "$$ATLAS"}
 
 figures: $(READY) ## Redraw figures/ from the committed records
 	@$(BIN)/tide figures
@@ -43,7 +47,7 @@ lint: $(READY) ## Run ruff and mypy
 test: lint ## Lint, run the tests, and validate the notebooks; needs no data
 	$(BIN)/pytest -q --nbval --nbval-current-env tests notebooks
 
-test-slow: $(READY) ## Test on real frames (set TIDE_DATA) and pretrained weights
+test-slow: $(READY) ## Test on real frames (set TIDE_DATA) and pretrained weights, and in Chromium
 	$(BIN)/pytest -q -m slow
 
 clean: ## Remove the tools' caches; results and the environment stay

@@ -41,3 +41,6 @@ dependencies:
   - pytest>=8.3
   - pyyaml>=6.0
   - ruff>=0.8
+  - pip:
+      - gradio>=6
+      - playwright>=1.50

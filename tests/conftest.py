@@ -1,11 +1,15 @@
+import os
 import shutil
 from dataclasses import replace
 
+import av
 import pytest
 from hypothesis import settings
 from PIL import Image
 
 from tide import paths, profiles
+from tide.atlas import building
+from tide.atlas.studies import stand_ins
 from tide.data import kvasir
 from tide.data.phantom import phantom
 
@@ -23,6 +27,7 @@ def sandbox(request, tmp_path, monkeypatch):
         monkeypatch.setenv("TIDE_DATA", str(tmp_path / "cache"))
     monkeypatch.setattr(kvasir, "LIST_URL", f"{CLOSED_PORT}/list")
     monkeypatch.setattr(kvasir, "ARCHIVES", ((f"{CLOSED_PORT}/frames.zip", None),))
+    monkeypatch.setattr(stand_ins, "KATHER_URL", f"{CLOSED_PORT}/tiles.zip")
 
 
 @pytest.fixture(scope="session")
@@ -68,3 +73,46 @@ def checkout(tmp_path, monkeypatch):
     monkeypatch.setattr(paths, "NOTEBOOKS", tmp_path / "checkout" / "notebooks")
     monkeypatch.setattr(paths, "FIGURES", tmp_path / "checkout" / "figures")
     return tmp_path / "checkout"
+
+
+@pytest.fixture(scope="session")
+def cases():
+    return stand_ins.phantom_cases(patients=3, length=3)
+
+
+@pytest.fixture(scope="session")
+def built_atlas(cases, tmp_path_factory):
+    return building.build(cases, tmp_path_factory.mktemp("atlas"), "sift").folder
+
+
+@pytest.fixture
+def atlas(built_atlas, tmp_path):
+    """A copy in another place, free to be changed."""
+    return shutil.copytree(built_atlas, tmp_path / "atlas")
+
+
+@pytest.fixture
+def film():
+    def write_video(path, frames):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with av.open(path, "w") as container:
+            stream = container.add_stream("mpeg4", 12, bit_rate=4_000_000)
+            stream.height, stream.width = frames.shape[1:3]
+            for frame in frames:
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
+            container.mux(stream.encode())
+        return path
+
+    return write_video
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := os.environ.get("TIDE_CHROMIUM") or shutil.which("chromium")):
+        pytest.skip("needs chromium on PATH, or TIDE_CHROMIUM")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-gpu", "--disable-quic"]
+        )

@@ -23,6 +23,7 @@ CONDA_NAMES = {"pytorch": "torch", "matplotlib-base": "matplotlib"}
 def test_the_two_dependency_lists_are_in_step():
     project = tomllib.loads((paths.ROOT / "pyproject.toml").read_text())["project"]
     conda = yaml.safe_load((paths.ROOT / "environment.yml").read_text())["dependencies"]
+    conda += conda.pop()["pip"]
     renamed = {
         re.sub(r"^[\w-]+", lambda name: CONDA_NAMES.get(name[0], name[0]), line) for line in conda
     }

@@ -11,6 +11,7 @@ import typer
 from tide.atlas import cli as atlas
 from tide.atlas.cli import Json
 from tide.errors import TideError
+from tide.study import cli as study
 
 app = typer.Typer(
     help="Synthetic capsule endoscopy images and an atlas of similar cases.",
@@ -20,6 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(atlas.app, name="atlas")
+app.add_typer(study.app, name="study")
 DATA_HELP = "Class folders, a zip or tar archive, or a CSV or XLSX of path, label and patient."
 
 
@@ -120,6 +122,21 @@ def evaluate(
     evaluation = evaluate(real, synthetic, out, model, held_out)
     print(json.dumps(evaluation.figures, indent=2) if as_json else evaluation)
     print(f"Open {evaluation.folder / 'report.html'}", file=sys.stderr)
+
+
+@app.command()
+def serve(
+    model: Annotated[Path | None, typer.Option(help="Default: the shipped Swell.")] = None,
+    atlas: Annotated[Path | None, typer.Option(help="For the Atlas tab.")] = None,
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 7860,
+    host: Annotated[
+        str, typer.Option(help="Any other opens the page, with no login.")
+    ] = "127.0.0.1",
+) -> None:
+    """Open a local page that draws images and searches an atlas."""
+    from tide.serve.server import serve
+
+    serve(model, atlas, port, host)
 
 
 @app.command()

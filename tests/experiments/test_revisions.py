@@ -12,6 +12,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
+from tide.atlas.studies import judged, perception, retrieval, stand_ins, tracking
 from tide.data.phantom import phantom
 from tide.experiments import (
     classification,
@@ -107,6 +108,21 @@ def plant_output():
     ]
 
 
+def retrieve_output():
+    cases = stand_ins.phantom_cases(patients=2, length=2)
+    found = (
+        retrieval.retrieve(m, cases, "stand-in", NO_CHECKPOINT)
+        for m in ("haralick", "sift", "features")
+    )
+    return [votes[4].max(1).mean() for result in found for votes in result.arrays.values()]
+
+
+def perceive_output():
+    data = judged.simulated()
+    vectors = np.random.default_rng(0).dirichlet(np.ones(20), len(data.cases))
+    return perception.perceived(data, {"sift": vectors}, 1)["correlation"]["correlation"].tolist()
+
+
 OUTPUTS = {network: (lambda network=network: network_output(network)) for network in RECIPES} | {
     "train": lambda: [fitted("compact-tide")[2].facts["summary"][name] for name in ("psnr", "kl")],
     "sample": sample_output,
@@ -116,6 +132,15 @@ OUTPUTS = {network: (lambda network=network: network_output(network)) for networ
         features.features_of("stand-in", FRAMES.images, NO_CHECKPOINT).arrays["features"]
     ),
     "screen": screen_output,
+    "retrieve": retrieve_output,
+    "disturb": lambda: [
+        row["found"]
+        for row in retrieval.disturb(stand_ins.phantom_cases(1, 1), NO_CHECKPOINT).facts["rows"]
+    ],
+    "track": lambda: [
+        *tracking.track(*tracking.known_motion("normal"), NO_CHECKPOINT).facts.values()
+    ][:5],
+    "perceive": perceive_output,
     "gaussian": lambda: moments(gaussian_set().arrays["normal"].std(axis=0)),
     "judge": judge_output,
     "audit": audit_output,

@@ -1,6 +1,7 @@
 """People's judgements of cases, from tables: similarity ratings, error rates and concepts."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -41,6 +42,7 @@ class Sheet:
 
     def case(self, line: Line, column: str) -> int:
         name = gist(line.cells[column].replace("\\", "/"))
+        name = re.sub(r"^'(?=[-=+@])", "", name)  # as `spreadsheet` writes it
         found = self.places.get((name, True)) or self.places.get((name, False), [])
         if len(found) != 1:
             raise self.error(line, column, "fits several cases" if found else "is not in the atlas")

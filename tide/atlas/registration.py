@@ -38,9 +38,14 @@ def moving_detail(grey: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return detail
 
 
-def vertex(before: float, peak: float, after: float) -> float:
-    curvature = before - 2 * peak + after
-    return float(np.clip((before - after) / (2 * curvature), -1, 1)) if curvature < 0 else 0.0
+def summit(around: np.ndarray) -> np.ndarray:
+    """Of the quadratic through a 3x3 patch; a parabola an axis is off on a slanted ridge."""
+    slope = np.array([around[2, 1] - around[0, 1], around[1, 2] - around[1, 0]]) / 2
+    twist = np.diff(np.diff(around[::2, ::2], axis=0)).item() / 4
+    down, across = (np.diff(line, 2).item() for line in (around[:, 1], around[1]))
+    if down >= 0 or down * across <= twist**2:
+        return np.zeros(2)
+    return np.linalg.solve([[down, twist], [twist, across]], -slope).clip(-1, 1)
 
 
 def steps(detail: np.ndarray, mask: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
@@ -59,14 +64,9 @@ def steps(detail: np.ndarray, mask: np.ndarray) -> Iterator[tuple[np.ndarray, fl
         energies = correlate(first_energy, view) * correlate(view, second_energy)
         scores = correlate(first, second) / np.sqrt(energies.clip(1))
         peak = np.array(np.unravel_index((scores * trust).argmax(), scores.shape))
-        around = [
-            [scores[tuple((peak + d * axis) % shape)] for d in (-1, 0, 1)]
-            for axis in np.eye(2, dtype=int)
-        ]
-        shift = (
-            (peak + shape // 2) % shape - shape // 2 + np.array([vertex(*line) for line in around])
-        )
-        yield shift, float(min(around[0][1], 1))
+        around = scores[np.ix_(*((peak[:, None] + [-1, 0, 1]) % shape[:, None]))]
+        shift = (peak + shape // 2) % shape - shape // 2 + summit(around)
+        yield shift, float(min(around[1, 1], 1))
 
 
 def register(grey: np.ndarray, mask: np.ndarray) -> Track:

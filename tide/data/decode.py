@@ -50,9 +50,9 @@ def central_square(image: Image.Image, size: int, side: int = 0) -> np.ndarray:
     return np.asarray(square.resize((size, size), Image.Resampling.BICUBIC))
 
 
-def encode_png(image: np.ndarray) -> bytes:
+def encode_png(image: np.ndarray, compress_level: int = 6) -> bytes:
     stream = io.BytesIO()
-    Image.fromarray(image).save(stream, "PNG")
+    Image.fromarray(image).save(stream, "PNG", compress_level=compress_level)
     return stream.getvalue()
 
 

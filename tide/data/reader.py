@@ -5,11 +5,13 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 from tqdm import tqdm
 
 from tide.data import decode, files, layouts, tables
@@ -54,6 +56,23 @@ def as_frames(source: str | Path | Frames, size: int | None = None) -> Frames:
     if size not in (None, source.size):
         raise DataError(f"Expected frames of {size} px, got {source.size}.")
     return source
+
+
+def native_side(source: Path) -> int:
+    """The shortest side of any image in a set, from the files' headers."""
+    source = source.expanduser()
+    if source.suffix.lower() in tables.SUFFIXES and source.is_file():
+        found: Iterable[File] = (
+            files.on_disk(source.parent / r.path, r.path) for r in tables.read_table(source)
+        )
+    else:
+        found = files.walk(source) if source.is_dir() or files.is_archive(source.name) else ()
+    sides = []
+    for file in found:
+        # What cannot be opened is named when the frames are read.
+        with suppress(OSError, Image.DecompressionBombError), file.open() as stream:
+            sides.append(min(Image.open(stream, formats=decode.FORMATS).size))
+    return min(sides, default=SIZE)
 
 
 def assemble(entries: Iterable[Entry], layout: str, skipped: Iterable[Skipped] = ()) -> Frames:

@@ -1,11 +1,8 @@
 """Every exhibit, in order, as files and as one self-contained page."""
 
-import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-import jinja2
 
 from tide.atomic import write_atomically
 from tide.records import Record
@@ -24,6 +21,7 @@ from tide.report import (
     unseen,
 )
 from tide.report.exhibit import Exhibit, write
+from tide.templates import render
 
 DRAWINGS = (
     ledger.ledger,
@@ -93,16 +91,15 @@ def write_report(
 ) -> None:
     for section in sections:
         write_exhibits(section.exhibits, section.folder)
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("tide.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    environment.filters["inline"] = lambda file: base64.b64encode(file.read_bytes()).decode()
     private = any(
         getattr(e, "shows_patients", False) for section in sections for e in section.exhibits
     )
-    page = environment.get_template("report.html").render(
-        headline=headline, notes=notes, sections=sections, private=private
+    page = render(
+        "tide.report",
+        "report.html",
+        headline=headline,
+        notes=notes,
+        sections=sections,
+        private=private,
     )
     write_atomically(path, page)

@@ -46,6 +46,12 @@ def in_two_classes(frames: Frames) -> Frames:
     return replace(frames, labels=np.array([labels.get(*pair) for pair in pairs]))
 
 
+def with_shared_classes(real: Frames, synthetic: Frames) -> tuple[Frames, Frames]:
+    if set(map(gist, synthetic.class_counts)) == set(CLASSES) != set(map(gist, real.class_counts)):
+        real = in_two_classes(real)
+    return real, spelled_as(synthetic, list(real.class_counts))
+
+
 def from_model(real: Source, folder: str | Path) -> tuple[Frames, Frames | None]:
     model = open_model(folder)
     split, frames = model.split, as_frames(real, model.card.size)
@@ -79,8 +85,9 @@ def read_comparison(
             limits.append(
                 f"{len(frames.skipped)} {name} files were left out; `tide inspect` names them."
             )
-    if set(map(gist, drawn.class_counts)) == set(CLASSES) != set(map(gist, seen.class_counts)):
-        seen, unseen = in_two_classes(seen), unseen and in_two_classes(unseen)
+    seen, drawn = with_shared_classes(seen, drawn)
+    if unseen and set(CLASSES) <= set(seen.class_counts):
+        unseen = in_two_classes(unseen)
     classes = list(seen.class_counts)
     if unseen is None:
         limits.append(
@@ -107,4 +114,4 @@ def read_comparison(
             "for patients. One patient may be on both sides of a split: the AUCs may be too high "
             "and their intervals too narrow. The copy threshold is the preset one."
         )
-    return Comparison(seen, spelled_as(drawn, classes), unseen, limits)
+    return Comparison(seen, drawn, unseen, limits)

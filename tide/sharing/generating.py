@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import jinja2
 import numpy as np
 from tqdm import tqdm
 
@@ -17,7 +16,8 @@ from tide.errors import TideError
 from tide.metrics.audit import NO_GUARANTEE
 from tide.profiles import TITLES
 from tide.sharing.model import Model, open_model
-from tide.text import escape_markdown, folder_name, spreadsheet
+from tide.templates import render
+from tide.text import folder_name, spreadsheet
 
 BATCH = 16  # always whole, since rounding depends on a batch's size
 TRIAL, LEAST_PASSING = 160, 0.1
@@ -46,6 +46,7 @@ class Stream:
         self.weights = {label: n for label, n in known.items() if not asked or gist(label) in asked}
         self.drawn: Counter[str] = Counter()
         self.dropped: Counter[str] = Counter()
+        self.kept: dict[str, list[int]] = {label: [] for label in known}  # candidates' numbers
 
     def noise(self, label: str, candidate: int) -> np.ndarray:
         rng = np.random.default_rng(
@@ -65,6 +66,7 @@ class Stream:
                 self.drawn[label] += 1
                 self.dropped[label] += int(is_copy)
                 if not is_copy:
+                    self.kept[label].append(self.drawn[label] - 1)
                     yield image
             drawn, dropped = self.drawn[label], self.dropped[label]
             if drawn >= TRIAL and drawn - dropped < LEAST_PASSING * drawn:
@@ -91,15 +93,10 @@ def class_folders(classes: Sequence[str]) -> dict[str, str]:
 
 
 def datasheet(stream: Stream, counts: Counter[str]) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("tide.sharing"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["text"] = escape_markdown
     card = stream.model.card
-    return environment.get_template("datasheet.md").render(
+    return render(
+        "tide.sharing",
+        "datasheet.md",
         card=card,
         title=TITLES[card.method],
         audit=stream.model.audit,

@@ -1,0 +1,188 @@
+import base64
+import io
+import json
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image, ImageDraw
+
+from tide import paper
+from tide.data.phantom import phantom
+from tide.errors import DataError
+from tide.metrics.readers import fleiss_kappa, pooled
+from tide.study.kit import read_key
+from tide.study.scoring import score
+from tide.study.turing import make_turing
+from tide.study.turing_tables import turing_tables
+
+
+def pixels(page):
+    files = (base64.b64decode(case["picture"].split(",")[1]) for case in page["cases"])
+    return np.stack([Image.open(io.BytesIO(file)) for file in files])
+
+
+def saved(study, reader, name, count=12, answer=None):
+    key = read_key(study)
+    answers = [
+        {"item": n, "answer": answer or item["truth"].title(), "seconds": 1}
+        for n, item in enumerate(key["kits"][reader][:count], start=1)
+    ]
+    content = {"format_version": 1, "study": key["study"], "reader": reader, "answers": answers}
+    (study.parent / name).write_text(json.dumps(content))
+    return study.parent / name
+
+
+def test_nothing_in_a_kit_but_the_tissue_tells_the_kinds_apart(study, inside):
+    kits, key = sorted((study / "kits").iterdir()), read_key(study)
+    page, items = inside(kits[0]), key["kits"]["Ana"]
+    assert len({len(case["picture"]) for case in page["cases"]}) == 1
+    assert [screen.pop("asked") for screen in page["screens"]] == [[n] for n in range(12)]
+    assert len({json.dumps(screen) for screen in page["screens"]}) == 1
+    assert {tuple(case) for case in page["cases"]} == {("picture",)}
+    assert len({(image.max(2) == 0).tobytes() for image in pixels(page)}) == 1
+    assert not any(
+        item["path"] in kits[0].read_text() or item["label"] in json.dumps(page) for item in items
+    )
+    assert set(Counter((item["truth"], item["label"]) for item in items).values()) == {3}
+    assert len({tuple(item["truth"] for item in own) for own in key["kits"].values()}) == 3
+    assert "holds 6 real frames" in (study / "README.txt").read_text()
+
+
+def test_the_script_and_markup_are_the_same_whatever_the_truth(sets, study, tmp_path):
+    make_turing(*sets, tmp_path / "other", readers="Ana", count=12, seed=5)
+    first, second = (
+        (folder / "kits" / "01-Ana.html").read_text().splitlines()
+        for folder in (study, tmp_path / "other")
+    )
+    assert [a[:16] for a, b in zip(first, second, strict=True) if a != b] == ['<script id="kit"']
+
+
+def test_copies_of_real_frames_are_not_used_as_synthetic(sets, tmp_path):
+    with pytest.raises(DataError, match="dropping 48 copies"):
+        make_turing(
+            sets[0], replace(sets[0], images=sets[0].images[:, ::-1]), tmp_path / "s", count=4
+        )
+
+
+def test_burned_in_text_is_masked_in_both_kinds(tmp_path, inside):
+    real = phantom(videos=12, length=1, size=96)
+    for index, frame in enumerate(real.images):
+        image = Image.fromarray(frame)
+        ImageDraw.Draw(image).text((14, 70), "DOE 1961-03", fill="white", font_size=10)
+        real.images[index] = image
+    make_turing(real, phantom(40, 1, 96, seed=1), tmp_path / "s", readers=1, count=8)
+    assert not pixels(inside(next(tmp_path.glob("s/kits/*"))))[
+        :, real.images.min((0, 3)) > 200
+    ].any()
+
+
+def test_the_three_tests_share_no_image(sets, tmp_path):
+    make_turing(*sets, tmp_path / "s", readers=1, count=8, three_tests=True)
+    items = pd.DataFrame(read_key(tmp_path / "s")["kits"]["Reader 1"])
+    assert items.groupby(["test", "truth"]).size().tolist() == [4] * 4
+    assert not items.duplicated(["truth", "path"]).any()
+
+
+def test_the_papers_counts_give_the_papers_tables():
+    """Which images were right is made up: the paper gives only the counts."""
+    places = [
+        ("synthetic", "synthetic"),
+        ("real", "real"),
+        ("mixed", "real"),
+        ("mixed", "synthetic"),
+    ]
+    other = {"real": "synthetic", "synthetic": "real"}
+    rows = [
+        (reader, test, truth, f"{test} {n}", truth if n < right else other[truth], 1)
+        for (test, truth), counts in zip(places, paper.RIGHT_ANSWERS.values(), strict=True)
+        for reader, right in zip(paper.READERS, counts, strict=True)
+        for n in range(55)
+    ]
+    answers = pd.DataFrame(rows, columns=["reader", "test", "truth", "path", "answer", "seconds"])
+    ours = pd.concat(table.data for table in turing_tables(answers, "")[:2])["percent"].round(1)
+    assert ours.tolist() == [value for values, _ in paper.TURING.values() for value in values]
+
+
+def test_a_typed_table_scores_as_the_saved_file_does(study, tmp_path):
+    typed = [
+        f"ANA ;{n};{item['truth'][0]}" for n, item in enumerate(read_key(study)["kits"]["Ana"], 1)
+    ]
+    (tmp_path / "typed.csv").write_text("\n".join(["Our study", "", "Reader;Item;Answer", *typed]))
+    by_hand, by_file = (
+        score(study, [path]) for path in (tmp_path / "typed.csv", saved(study, "Ana", "a.json"))
+    )
+    assert by_hand.tables[0].data.equals(by_file.tables[0].data)
+    assert (
+        by_hand.tables[0].data["percent"].tolist() == [100] and "48 px" in by_hand.tables[0].stamp
+    )
+
+
+def test_partial_repeated_and_foreign_files_are_named(study):
+    files = [
+        saved(study, "Ana", "a.json"),
+        saved(study, "Ana", "early.json", count=5),
+        saved(study, "=Ben", "half.json", count=6),
+        saved(study, "<i>Cy</i>", "c.json"),
+        saved(study, "<i>Cy</i>", "differs.json", answer="Real"),
+        study / "README.txt",
+    ]
+    (study.parent / "other.json").write_text(
+        files[0].read_text().replace(read_key(study)["study"], "x")
+    )
+    scores = score(study, [*files, study.parent / "other.json"])
+    assert scores.tables[0].data["reader"].tolist() == ["Ana"]
+    for text in (
+        "early.json adds nothing",
+        "as partial",
+        "files differ",
+        "another study",
+        "README.txt",
+    ):
+        assert text in " ".join(scores.notes)
+    assert score(study, files[:3], partial=True).tables[0].data["answers"].tolist() == [12, 6]
+
+
+def test_names_stay_text(study):
+    folder = score(
+        study, [saved(study, name, f"{len(name)}.json") for name in ("=Ben", "<i>Cy</i>")]
+    ).folder
+    assert "<i>" not in (folder / "report.html").read_text() + "".join(
+        k.read_text() for k in study.glob("kits/*")
+    )
+    assert all(
+        not cell.startswith("=")
+        for p in folder.rglob("*.csv")
+        for cell in p.read_text().replace("\n", ",").split(",")
+    )
+
+
+def test_kappa_of_a_table_worked_by_hand():
+    assert fleiss_kappa(np.array([[3, 0], [2, 1], [0, 3], [1, 2], [3, 0]])) == pytest.approx(4 / 9)
+
+
+def simulated(rng, accuracy, readers=4, images=55):
+    """Simulated readers who find the same images hard."""
+    return [
+        rng.random((readers, images)) < accuracy + rng.choice([-0.35, 0.35], images) for _ in "rs"
+    ]
+
+
+def test_the_tests_keep_their_level_when_images_are_reused():
+    rng = np.random.default_rng(0)
+    assert np.mean([pooled(*simulated(rng, 0.5), 0.1).p_chance < 0.05 for _ in range(300)]) < 0.08
+    assert (
+        np.mean([pooled(*simulated(rng, 0.6), 0.1).p_equivalence < 0.05 for _ in range(300)]) < 0.08
+    )
+
+
+def test_the_images_needed_give_the_stated_power():
+    rng = np.random.default_rng(0)
+    needed = np.median([pooled(*simulated(rng, 0.5), 0.1).images_needed for _ in range(50)])
+    shown = [
+        pooled(*simulated(rng, 0.5, images=int(needed / 2)), 0.1).p_equivalence < 0.05
+        for _ in range(200)
+    ]
+    assert 0.7 < np.mean(shown) < 0.92

@@ -1,0 +1,1 @@
+"""`tide serve`: a local page that draws images and searches an atlas."""

@@ -1,0 +1,1 @@
+"""Reader studies: kits out, answers in."""

@@ -1,0 +1,67 @@
+"""Tables that every kind of study has: right answers, and agreement."""
+
+from itertools import combinations
+
+import pandas as pd
+
+from tide.metrics.intervals import exact_interval
+from tide.metrics.readers import fleiss_kappa
+from tide.report import style
+from tide.report.exhibit import Table
+
+
+def rates(
+    answers: pd.DataFrame, by: str, measures: dict[str, str], name: str, title: str, stamp: str
+) -> Table:
+    rows = []
+    for value, measure in measures.items():
+        for reader, right in answers[answers[by] == value].groupby("reader", sort=False)["right"]:
+            counts = int(right.sum()), len(right)
+            rows.append(
+                (
+                    measure,
+                    reader,
+                    *counts,
+                    *(100 * x for x in (right.mean(), *exact_interval(*counts))),
+                )
+            )
+    data = pd.DataFrame(
+        rows, columns=["measure", "reader", "right", "answers", "percent", "low", "high"]
+    )
+    readers = answers["reader"].unique().tolist()
+    shown = {"Reader": [*readers, "Mean ± SD"]}
+    for measure, part in data.set_index("reader").groupby("measure", sort=False):
+        cells = style.with_interval(part, "percent", ".1f").reindex(readers, fill_value="")
+        spread = f" ± {part['percent'].std():.1f}" if len(part) > 1 else ""
+        shown[f"{measure} (%)"] = [*cells, f"{part['percent'].mean():.1f}{spread}"]
+    return Table(
+        name, title, "Right answers, with exact 95% intervals.", stamp, data, pd.DataFrame(shown)
+    )
+
+
+def agreement_table(answers: pd.DataFrame, item: list[str], stamp: str) -> list[Table]:
+    grid = answers.pivot_table("answer", item, "reader", "first", sort=False)
+    pairs = [list(pair) for pair in combinations(grid.columns, 2)]
+    rows = []
+    for readers in [*pairs, list(grid.columns)] if len(pairs) > 1 else pairs:
+        if len(shared := grid[readers].dropna(thresh=2)):
+            counts = shared.apply(pd.Series.value_counts, axis=1).fillna(0).to_numpy()
+            name = " and ".join(readers) if len(readers) == 2 else "All readers"
+            rows.append(
+                (name, len(shared), 100 * ((counts > 0).sum(1) == 1).mean(), fleiss_kappa(counts))
+            )
+    data = pd.DataFrame(rows, columns=["readers", "items", "same_percent", "kappa"])
+    shown = pd.DataFrame(
+        {
+            "Readers": data["readers"],
+            "Shared items": data["items"],
+            "Same answer (%)": style.number(data["same_percent"], ".1f"),
+            "Kappa": style.number(data["kappa"], "z.2f"),
+        }
+    )
+    caption = "Fleiss' kappa: 0 is the agreement of chance, and 1 is complete."
+    return (
+        [Table("agreement", "Agreement between readers", caption, stamp, data, shown)]
+        if rows
+        else []
+    )

@@ -1,0 +1,93 @@
+"""Tables II and III from readers' answers, and what the mixed test can and cannot show."""
+
+import numpy as np
+import pandas as pd
+
+from tide.metrics.detection import detection
+from tide.metrics.readers import POWER, pooled
+from tide.report import style
+from tide.report.exhibit import Table
+from tide.study.tallies import agreement_table, rates
+from tide.study.turing import MIXED, REAL, SYNTHETIC
+
+MARGIN = 0.1  # of accuracy, either side of chance
+TESTS = {SYNTHETIC: "Synthetic only", REAL: "Real only", MIXED: "Mixed"}
+HALVES = {REAL: "Sensitivity", SYNTHETIC: "Specificity"}
+
+
+def detection_table(mixed: pd.DataFrame, stamp: str) -> Table:
+    rows = []
+    for reader, own in mixed.groupby("reader", sort=False):
+        real, synthetic = (own.loc[own["truth"] == kind, "right"] for kind in HALVES)
+        if len(real) and len(synthetic):
+            found = detection(real.sum(), len(real), synthetic.sum(), len(synthetic))
+            rows.append((reader, *found, own["seconds"].dropna().median()))
+    data = pd.DataFrame(rows, columns=["reader", "d_prime", "bias", "p_chance", "median_seconds"])
+    shown = pd.DataFrame(
+        {
+            "Reader": data["reader"],
+            "d-prime": style.number(data["d_prime"], "z.2f"),
+            "Bias c": style.number(data["bias"], "z.2f"),
+            "p against chance": style.number(data["p_chance"], ".3f"),
+            "Median time (s)": style.number(data["median_seconds"], ".1f"),
+        }
+    )
+    caption = (
+        "The mixed test only. A d-prime of 0 is no discrimination; a negative bias leans towards "
+        "'real'. Fisher's exact test."
+    )
+    return Table("detection", "Skill and bias", caption, stamp, data, shown)
+
+
+def equivalence_table(mixed: pd.DataFrame, stamp: str) -> list[Table]:
+    grid = mixed.pivot(index="reader", columns=["truth", "path"], values="right").dropna(axis=1)
+    truths = grid.columns.get_level_values("truth")
+    if min((truths == kind).sum() for kind in HALVES) < 2:
+        return []
+    found = pooled(*(grid[kind].to_numpy() for kind in HALVES), MARGIN)
+    near, apart = found.p_equivalence < 0.05, found.p_chance < 0.05
+    verdict = "equivalent to chance" if near else "differs from chance" if apart else "undecided"
+    needed = (
+        f"{found.images_needed:,.0f}"
+        if np.isfinite(found.images_needed)
+        else "more readers are needed"
+    )
+    cells = {
+        "Readers, and images that all answered": f"{len(grid)}, {grid.shape[1]}",
+        "Accuracy (%), 95% interval": "{:.1f} ({:.1f} to {:.1f})".format(
+            *(100 * x for x in found[:3])
+        ),
+        "p against chance": f"{found.p_chance:.3f}",
+        f"p for equivalence, within {100 * MARGIN:.0f} points of 50": f"{found.p_equivalence:.3f}",
+        "Verdict": verdict,
+        f"Images needed to show equivalence, at {POWER:.0%} power": needed,
+    }
+    caption = (
+        "Allows for every reader seeing the same images (Obuchowski and Rockette). Failing to "
+        "reject chance is not proof of realism: only equivalence is evidence of it, and only at "
+        "this image size."
+        + (" With one reader, it speaks of that reader alone." if len(grid) == 1 else "")
+    )
+    data = pd.DataFrame([found._asdict() | {"verdict": verdict}]).replace(np.inf, np.nan)
+    shown = pd.DataFrame(cells.items(), columns=["Measure", "Result"])
+    return [Table("equivalence", "All readers, in the mixed test", caption, stamp, data, shown)]
+
+
+def turing_tables(answers: pd.DataFrame, stamp: str) -> list[Table]:
+    answers = answers.assign(right=answers["answer"].str.lower() == answers["truth"])
+    mixed = answers[answers["test"] == MIXED]
+    tables = [rates(answers, "test", TESTS, "table2_turing", "Table II: accuracy", stamp)]
+    if len(mixed):
+        tables += [
+            rates(
+                mixed,
+                "truth",
+                HALVES,
+                "table3_turing",
+                "Table III: the mixed test (real is positive)",
+                stamp,
+            ),
+            detection_table(mixed, stamp),
+            *equivalence_table(mixed, stamp),
+        ]
+    return [*tables, *agreement_table(answers, ["truth", "path"], stamp)]
