@@ -1,5 +1,5 @@
 # Settings, given as in `make reproduce PROFILE=smoke`. See `make help`.
-SETTINGS := PROFILE DATA ABNORMAL RETRAIN OUT NOTEBOOKS MODEL ATLAS
+SETTINGS := PROFILE DATA ABNORMAL RETRAIN OUT NOTEBOOKS MODEL ATLAS SCHEDULER BENCH
 $(foreach name,$(SETTINGS),$(eval export $(name) =))
 
 VENV := .venv
@@ -14,18 +14,18 @@ ifneq ($(strip $(UNKNOWN)),)
 $(error Unknown setting $(strip $(UNKNOWN)). The settings are $(SETTINGS))
 endif
 
-.PHONY: help reproduce lab serve figures publish lint test test-slow clean
+.PHONY: help reproduce lab serve figures publish lint test test-slow bench clean
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
 	@echo
 	@echo "  PROFILE=smoke|laptop|paper  DATA=path  ABNORMAL=class,class"
 	@echo "  RETRAIN=name,name|all       OUT=folder NOTEBOOKS='auc turing'"
-	@echo "  MODEL=folder ATLAS=folder   (for serve)"
+	@echo "  MODEL=folder ATLAS=folder   SCHEDULER=address  BENCH='reading audit'"
 
 reproduce: $(READY) ## Run the notebooks and write report.html
 	@$(BIN)/tide reproduce --profile "$$PROFILE" --data "$$DATA" --abnormal "$$ABNORMAL" \
-		--retrain "$$RETRAIN" --out "$$OUT" $$NOTEBOOKS
+		--retrain "$$RETRAIN" --out "$$OUT" --scheduler "$$SCHEDULER" $$NOTEBOOKS
 
 lab: $(READY) ## Open JupyterLab on ignored copies of the notebooks
 	@TIDE_PROFILE="$${PROFILE:-$${TIDE_PROFILE:-laptop}}" $(BIN)/tide lab
@@ -49,6 +49,9 @@ test: lint ## Lint, run the tests, and validate the notebooks; needs no data
 
 test-slow: $(READY) ## Test on real frames (set TIDE_DATA) and pretrained weights, and in Chromium
 	$(BIN)/pytest -q -m slow
+
+bench: $(READY) ## Time each feature, beside its peers; needs an idle machine
+	@$(BIN)/python -m benchmarks $$BENCH
 
 clean: ## Remove the tools' caches; results and the environment stay
 	rm -rf .hypothesis .mypy_cache .pytest_cache .ruff_cache

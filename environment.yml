@@ -42,5 +42,6 @@ dependencies:
   - pyyaml>=6.0
   - ruff>=0.8
   - pip:
+      - distributed>=2024.8
       - gradio>=6
       - playwright>=1.50

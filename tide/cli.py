@@ -37,11 +37,15 @@ def reproduce(
         str, typer.Option(help="What to compute, not redraw: endovae,tsgan or all.")
     ] = "",
     out: Annotated[str, typer.Option(help="Default: a folder under output/.", metavar="DIR")] = "",
+    scheduler: Annotated[
+        str,
+        typer.Option(help="A Dask cluster to train on. It is sent the frames.", metavar="ADDRESS"),
+    ] = "",
 ) -> None:
     """Run the notebooks and write report.html."""
     from tide.reproduce import runner
 
-    runner.reproduce(profile, data, abnormal, retrain, out, notebooks or ())
+    runner.reproduce(profile, data, abnormal, retrain, out, notebooks or (), scheduler)
 
 
 @app.command()

@@ -7,14 +7,22 @@ from pathlib import Path
 from tide.atomic import write_atomically
 from tide.errors import TideError
 
-ROOT = Path(__file__).resolve().parent.parent
+BUNDLED = Path(__file__).resolve().parent / "bundled"  # where a wheel keeps notebooks and records
+INSTALLED = BUNDLED.is_dir()
+ROOT = BUNDLED if INSTALLED else BUNDLED.parent.parent
 NOTEBOOKS = ROOT / "notebooks"
 FIGURES = ROOT / "figures"
 IGNORE_ALL = "# Written by tide: this folder may hold patients' frames.\n*\n"
 
 
 def output_root() -> Path:
-    return Path(os.environ.get("TIDE_OUT") or ROOT / "output").expanduser().resolve()
+    default = Path("tide-output") if INSTALLED else ROOT / "output"
+    return Path(os.environ.get("TIDE_OUT") or default).expanduser().resolve()
+
+
+def require_checkout() -> None:
+    if INSTALLED:
+        raise TideError("This command changes the project's committed files. Run it in a clone.")
 
 
 def unused(folder: Path) -> Path:

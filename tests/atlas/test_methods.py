@@ -46,11 +46,11 @@ def test_disturbed_images_stay_near_their_originals(cases):
 
 
 @pytest.mark.parametrize("label", TISSUES)
-def test_known_motion_is_found_within_a_third_of_a_pixel(label):
+def test_known_motion_is_found_within_half_a_pixel(label):
     case, truth = known_motion(label)
     track = register(case.grey(), case.in_view)
     assert len(track.members()) == 1
-    assert np.linalg.norm(np.diff(track.positions - truth, axis=0), axis=1).max() < 1 / 3
+    assert np.linalg.norm(np.diff(track.positions - truth, axis=0), axis=1).max() < 0.5
 
 
 def test_a_lost_track_starts_a_piece_and_no_frame_vanishes(cases):

@@ -1,10 +1,14 @@
+import errno
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 from tide.errors import TideError
 from tide.experiments import store as store_module
@@ -41,10 +45,19 @@ def test_the_key_follows_inputs_needs_and_revision(monkeypatch):
     assert len(keys | {counting([]).key}) == 4
 
 
-def test_a_damaged_result_is_computed_again(tmp_path):
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda b: b[:-3],
+        lambda b: b[:-1] + b"\x01",
+        lambda b: b.replace(b"facts", b"faxts"),
+        lambda _: b"",
+    ],
+)
+def test_a_damaged_result_is_computed_again(tmp_path, damage):
     calls, store = [], Store(tmp_path)
     results_of([job := counting(calls)], store)
-    store.slot(job).path.write_bytes(store.slot(job).path.read_bytes()[:-3])
+    store.slot(job).path.write_bytes(damage(store.slot(job).path.read_bytes()))
     assert (results_of([job], store)[0].arrays["value"], calls) == (1, [1, 1])
 
 
@@ -55,13 +68,43 @@ def test_a_newer_format_is_not_overwritten(tmp_path, monkeypatch):
         results_of([job], Store(tmp_path))
 
 
+def test_a_result_of_the_first_release_opens(tmp_path):
+    header = {"format_version": "1", "facts": '{"a": 1}'}
+    safetensors.numpy.save_file({"value": np.ones(2)}, tmp_path / "old", header)
+    assert store_module.Slot(tmp_path / "old").load().arrays["value"].tolist() == [1, 1]
+
+
+def test_a_full_disk_is_named_and_finished_work_stays(tmp_path, monkeypatch):
+    calls, store = [], Store(tmp_path)
+    results_of([first := counting(calls)], store)
+    with monkeypatch.context() as full:
+        full.setattr(
+            "os.fsync", mock.Mock(side_effect=OSError(errno.ENOSPC, "No space left on device"))
+        )
+        with pytest.raises(OSError, match=r"No space left.*safetensors"):
+            results_of([second := counting(calls, 10, (first,))], store)
+    assert not list(tmp_path.glob("train/.*"))
+    assert (results_of([second], store)[0].arrays["value"], calls) == (11, [1, 10, 10])
+
+
+def test_two_runs_at_once_compute_a_step_once(tmp_path):
+    calls = []
+    job = replace(
+        counting(calls), compute=lambda slot: time.sleep(0.2) or counting(calls).compute(slot)
+    )
+    with ThreadPoolExecutor(2) as pool:
+        found = list(pool.map(results_of, [[job]] * 2, [Store(tmp_path)] * 2))
+    assert ([results[0].arrays["value"] for results in found], calls) == ([1, 1], [1])
+
+
 TRAIN = """
 import sys
 from pathlib import Path
 from tide.experiments import executor, generation, run
 generation.CHECKPOINT_SECONDS = 0
 opened = run.open_run("smoke", out=sys.argv[1])
-executor.compute(generation.training_jobs(opened, "endovae")[0], opened.store)
+jobs = generation.training_jobs(opened.profile.generators["endovae"], opened.frames)
+executor.compute(jobs[0], opened.store)
 """
 
 

@@ -41,7 +41,7 @@ def test_frechet_is_exact_with_fewer_samples_than_features(samples, scale):
 
 @pytest.mark.parametrize("block", [7, 1024])
 def test_values_are_those_of_torchmetrics_and_prdc(block, monkeypatch):
-    """The expected values are printed by `benchmarks/peers/metric_values.py`."""
+    """The expected values are printed by `benchmarks/metric_values.py`."""
     monkeypatch.setattr(fidelity, "BLOCK", block)
     assert fidelity.fidelity(*sets(40, 64)) == pytest.approx(PEERS, rel=1e-4)
 

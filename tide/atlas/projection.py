@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import linalg
-from sklearn.covariance import oas
+from sklearn.covariance import OAS
 from sklearn.decomposition import PCA
 
 from tide.atlas.cases import Case
@@ -33,7 +33,8 @@ def discriminants(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
     if len(classes) < 2 or len(labels) < 2 * len(classes):
         return np.zeros((features.shape[1], 0), np.float32)
     means = np.stack([features[members == c].mean(0) for c in range(len(classes))])
-    within, shrinkage = oas(features - means[members], assume_centered=True)
+    shrunk = OAS(store_precision=False, assume_centered=True).fit(features - means[members])
+    within, shrinkage = shrunk.covariance_, shrunk.shrinkage_
     extra = max(0.0, LEAST_SHRINKAGE - shrinkage) * within.diagonal().mean() + 1e-4
     root = linalg.cholesky(within + extra * np.eye(len(within), dtype=within.dtype), lower=True)
     whitened = linalg.solve_triangular(root, (means - means.mean(0)).T, lower=True)

@@ -11,6 +11,7 @@ from tide.errors import DataError
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif"}
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF")
 MAX_PIXELS = 40_000_000
+DRAFT_MARGIN = 1.5  # the resize still does the last of the shrinking, with antialiasing
 KID_SIDE, KID_CROP = 360, 320
 
 # MAX_PIXELS is stricter than the limit that Pillow warns at, and gives an error instead.
@@ -29,6 +30,8 @@ def decode(content: bytes, name: str, size: int, kid_crop: bool = False) -> np.n
                 raise Image.DecompressionBombError
             if opened.format != "MPO" and getattr(opened, "is_animated", False):
                 raise ValueError("it holds several pictures; save each as a file of its own")
+            if not kid_crop:  # a JPEG can be decoded at a half, a quarter or an eighth of its size
+                opened.draft(None, (round(DRAFT_MARGIN * size),) * 2)
             image = to_rgb(ImageOps.exif_transpose(opened))
     except Image.DecompressionBombError:
         raise DataError(

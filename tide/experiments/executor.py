@@ -8,6 +8,7 @@ import joblib
 from filelock import FileLock
 from tqdm import tqdm
 
+from tide.experiments import cluster
 from tide.experiments.store import Job, Result, Store
 from tide.models.trainer import best_device, using_threads
 
@@ -42,13 +43,20 @@ def compute_missing(jobs: list[Job], store: Store, share_cores: bool = False) ->
     compute_missing([need for job in waiting for need in job.needs], store)
     waiting = [job for job in waiting if not store.has(job)]  # some were also needs
     workers, shared = workers_and_threads(waiting or jobs, share_cores)
+    threads = {
+        job: shared if share_cores else workers_and_threads([job])[1]
+        for job in sorted(waiting, key=lambda job: -job.seconds)
+    }
     with progress_of(waiting, store):
+        if cluster.address() and not share_cores:
+            sent = {
+                job: threads.pop(job) for job in list(threads) if job.step in cluster.SENT_STEPS
+            }
+            if sent:
+                cluster.compute_on_cluster(sent, store)
         # `max_nbytes=None` keeps joblib from leaving frames in a temporary folder.
         joblib.Parallel(workers, batch_size=1, max_nbytes=None)(
-            joblib.delayed(compute)(
-                job, store, shared if share_cores else workers_and_threads([job])[1]
-            )
-            for job in sorted(waiting, key=lambda job: -job.seconds)
+            joblib.delayed(compute)(job, store, count) for job, count in threads.items()
         )
 
 

@@ -15,7 +15,7 @@ from tide.errors import DataError, TideError, UnavailableError
 from tide.experiments.executor import results_of
 from tide.experiments.store import Job, Result, Store
 from tide.models.backbones import fetch_weights
-from tide.names import COMMITTED, KVASIR, PHANTOM, PUBLIC, slug
+from tide.names import COMMITTED, KVASIR, PHANTOM, PUBLIC, STAND_IN, slug
 from tide.profiles import REAL, SMOKE, TIDE, TITLES, Profile, profile_named
 from tide.records import Record, load_records, load_reference, settings_for
 
@@ -48,6 +48,14 @@ class Run:
     def notice(self, text: str) -> None:
         if text not in self.notices:
             self.notices.append(text)
+
+    def probe_backbone(self) -> str:
+        """The profile's, or the stand-in where its weights are not to be had."""
+        try:
+            fetch_weights(self.profile.probe_backbone, self.download)
+        except UnavailableError:
+            return STAND_IN
+        return self.profile.probe_backbone
 
     def results(self, jobs: list[Job]) -> list[Result]:
         return results_of(jobs, self.store)

@@ -13,6 +13,7 @@ from tide.experiments import (
     planted,
     unseen,
 )
+from tide.experiments.executor import MOST_WORKERS
 from tide.experiments.run import UNSEEN, Run
 from tide.experiments.store import Job
 from tide.models.trainer import best_device
@@ -51,7 +52,7 @@ def keys_of(jobs: list[Job]) -> set[str]:
 
 
 def expected_time(run: Run, missing: list[Job], notebooks: int) -> str:
-    device, cores = best_device().type, joblib.cpu_count()
+    device, cores = best_device().type, min(joblib.cpu_count(), MOST_WORKERS)
     work = sum(job.seconds * (1 - run.store.share_done(job)) for job in missing)
     estimate = f"about {duration(work / cores + NOTEBOOK_SECONDS * notebooks)} on {cores} CPU cores"
     return (

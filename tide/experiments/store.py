@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -25,6 +26,13 @@ class Result:
     facts: dict[str, Any] = field(default_factory=dict)  # anything that JSON can hold
 
 
+def checksum(arrays: dict[str, np.ndarray], facts: str) -> str:
+    total = zlib.crc32(facts.encode())
+    for name in sorted(arrays):
+        total = zlib.crc32(arrays[name].reshape(-1).view(np.uint8).data, total)
+    return str(total)
+
+
 @dataclass(frozen=True)
 class Slot:
     """One safetensors file that may hold a result."""
@@ -34,6 +42,7 @@ class Slot:
     def save(self, result: Result) -> None:
         arrays = {name: np.asarray(array, order="C") for name, array in result.arrays.items()}
         header = {"format_version": str(FORMAT_VERSION), "facts": json.dumps(result.facts)}
+        header["checksum"] = checksum(arrays, header["facts"])
         write_atomically(self.path, safetensors.numpy.save(arrays, header))
 
     def load(self, arrays: bool = True) -> Result | None:
@@ -44,9 +53,15 @@ class Slot:
                 if int(header["format_version"]) > FORMAT_VERSION:
                     raise TideError(f"{self.path} was written by a newer tide. Upgrade to read it.")
                 names = file.keys() if arrays else []
-                return Result({n: file.get_tensor(n) for n in names}, json.loads(header["facts"]))
-        except (FileNotFoundError, safetensors.SafetensorError):
+                result = Result({n: file.get_tensor(n) for n in names}, json.loads(header["facts"]))
+        except (FileNotFoundError, safetensors.SafetensorError, KeyError, TypeError, ValueError):
             return None
+        is_checked = arrays and "checksum" in header  # it is optional in the format
+        return (
+            None
+            if is_checked and header["checksum"] != checksum(result.arrays, header["facts"])
+            else result
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +91,7 @@ class Store:
         return Slot(self.root / job.step / f"{job.key}.checkpoint.safetensors")
 
     def has(self, job: Job) -> bool:
-        return self.slot(job).load(arrays=False) is not None
+        return self.slot(job).load() is not None
 
     def load(self, job: Job) -> Result:
         result = self.slot(job).load()
@@ -85,7 +100,7 @@ class Store:
         return result
 
     def share_done(self, job: Job) -> float:
-        if self.has(job):
+        if self.slot(job).load(arrays=False):
             return 1.0
         checkpoint = self.checkpoint(job).load(arrays=False)
         return checkpoint.facts["progress"] if checkpoint else 0.0

@@ -19,8 +19,8 @@ from tide.report.exhibit import SHAREABLE
 from tide.report.page import draw_all, write_exhibits
 
 WITHHELD = (
-    "*This figure shows real frames, so it appears only when you run the notebook. "
-    "`figures/phantom/` has it on the phantom.*"
+    "*This may show real frames, so it appears only when you run the notebook. "
+    "`figures/phantom/` has such figures on the phantom.*"
 )
 
 
@@ -44,6 +44,7 @@ def is_publishable(record: Record) -> bool:
 
 def publish(folders: Sequence[Path] = ()) -> list[str]:
     """Merge finished work from output folders, by default all of them; returns what was done."""
+    paths.require_checkout()
     folders = folders or sorted(path.parent for path in paths.output_root().glob("*/records"))
     done, published = [], 0
     for folder in folders:
@@ -68,6 +69,7 @@ def publish(folders: Sequence[Path] = ()) -> list[str]:
 
 def redraw() -> str:
     """Draw `figures/` again from its records, with no data and no network."""
+    paths.require_checkout()
     records = load_reference(paths.FIGURES)
     real = draw_all([record for record in records if record.dataset != PHANTOM])
     stand_ins = draw_all([record for record in records if record.dataset == PHANTOM])

@@ -1,10 +1,14 @@
 """`tide reproduce`: run the notebooks, then draw the report from their records."""
 
+import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from filelock import FileLock
+
 from tide import paths
+from tide.experiments import cluster
 from tide.experiments.run import Run, open_run
 from tide.experiments.status import WORK, status
 from tide.names import COMMITTED, PHANTOM
@@ -15,6 +19,8 @@ from tide.report.page import Section, draw_all, write_report
 from tide.reproduce.notebooks import execute, find_notebooks
 from tide.reproduce.publish import provenance
 
+IN_THE_LEDGER = ("auc", "diversity")
+
 
 def reproduce(
     profile: str = "",
@@ -23,14 +29,20 @@ def reproduce(
     retrain: str = "",
     out: str = "",
     names: Sequence[str] = (),
+    scheduler: str = "",
 ) -> Path:
     """Returns the path of the report."""
     notebooks = find_notebooks(names)
+    if scheduler:
+        os.environ[cluster.SCHEDULER] = scheduler  # the notebooks' kernels inherit it
     run = open_run(profile, data, abnormal, retrain, out, download=True)
     work = [
         name
         for name in WORK
-        if any(name in notebook.stem or "ledger" in notebook.stem for notebook in notebooks)
+        if any(
+            name in notebook.stem or ("ledger" in notebook.stem and name in IN_THE_LEDGER)
+            for notebook in notebooks
+        )
     ]
     print(status(run, *work, notebooks=len(notebooks)), flush=True)
     parameters = {
@@ -44,9 +56,13 @@ def reproduce(
     for place, notebook in enumerate(notebooks, start=1):
         print(f"[{place}/{len(notebooks)}] {notebook.stem}", flush=True)
         started = time.monotonic()
-        execute(
-            notebook, run.out / "notebooks", parameters, provenance(run.dataset.name, run.profile)
-        )
+        with FileLock(run.out / ".lock"):  # a second run waits, then finds the results stored
+            execute(
+                notebook,
+                run.out / "notebooks",
+                parameters,
+                provenance(run.dataset.name, run.profile),
+            )
         print(f"  done in {time.monotonic() - started:.0f} s", flush=True)
     page = run.out / "report.html"
     summary = headline(run)

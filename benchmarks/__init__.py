@@ -1,0 +1,1 @@
+"""What the figures in docs/speed.md come from: `make bench`."""

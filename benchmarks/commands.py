@@ -1,0 +1,170 @@
+"""Each feature as users call it, start-up included, at a usual size and at ten times that."""
+
+import os
+import re
+from pathlib import Path
+
+from benchmarks.measure import Row, python, tide, timed
+from tide.profiles import METHODS, SWELL
+from tide.sharing.model import open_model
+
+AUDIT = """
+import sys, time
+from tide.data.reader import read_frames
+from tide.sharing.model import open_model
+audit, images = open_model(sys.argv[1]).audit, read_frames(sys.argv[2]).images
+started = time.perf_counter()
+audit.flags(images[: int(sys.argv[3])])
+print(f"matching alone: {time.perf_counter() - started:.1f} s")
+"""
+
+
+def start_up(_):
+    for work, arguments in (
+        ("tide --help", ("-m", "tide", "--help")),
+        ("import tide", ("-c", "import tide")),
+    ):
+        yield Row(work, timed(lambda arguments=arguments: python("", *arguments), 5)[0])
+
+
+def selection(inputs):
+    for count in (1000, 10_000):
+        yield tide(f"inspect, {count:,} frames", "inspect", inputs.frames(count))
+        yield tide(
+            f"select a hundredth of {count:,}",
+            "select",
+            inputs.frames(count),
+            "--count",
+            count // 100,
+            "--out",
+            inputs.new(),
+        )
+
+
+def trained(inputs, method, count):
+    out = inputs.new()
+    row = tide(
+        f"train {method} for 6 s, {count:,} frames",
+        "train",
+        inputs.frames(count),
+        "--out",
+        out,
+        "--model",
+        method,
+        "--minutes",
+        0.1,
+    )
+    model = open_model(out)
+    jobs = range(1 if model.card.recipe.conditional else len(model.card.classes))
+    rate = sum(model.read(f"weights-{n}").facts["summary"]["images_per_second"] for n in jobs)
+    return out, row._replace(note=f"{rate:,.0f} images/s")
+
+
+def audited(inputs, count, images):
+    model, row = trained(inputs, SWELL, count)
+    yield row
+    yield python(
+        f"audit {images:,} images against that model",
+        "-c",
+        AUDIT,
+        model,
+        inputs.frames(max(count, images), 0),
+        images,
+    )
+
+
+def training(inputs):
+    yield from (trained(inputs, method, 1000)[1] for method in list(METHODS)[1:-1])
+    for count in (1000, 10_000):
+        yield from audited(inputs, count, 1000)
+
+
+def growth(inputs):
+    """All 50,000 images are in memory. Matching goes a block at a time, so 1,000 show its peak."""
+    yield from audited(inputs, 50_000, 1000)
+
+
+def sharing(inputs):
+    for count in (100, 1000):
+        drawn = inputs.new()
+        yield tide(f"generate {count:,}", "generate", "--count", count, "--out", drawn)
+        yield tide(
+            f"evaluate {count:,} against {count:,}",
+            "evaluate",
+            inputs.frames(count),
+            drawn,
+            "--out",
+            inputs.new(),
+        )
+        yield tide(
+            f"study make turing, {count:,} a set",
+            "study",
+            "make",
+            "turing",
+            inputs.frames(count),
+            drawn,
+            "--count",
+            60,
+            "--out",
+            inputs.new(),
+        )
+
+
+def atlas(inputs):
+    video = Path(os.environ.get("TIDE_DATA", "absent"), "cellvizio", "S01V01.mpeg")
+    for count in (100, 1000):
+        built = inputs.new()
+        yield tide(
+            f"atlas build, {count:,} images",
+            "atlas",
+            "build",
+            inputs.frames(count),
+            "--out",
+            built,
+            "--signature",
+            "sift",
+        )
+        yield tide("atlas query of that", "atlas", "query", built, inputs.pool[1][0])
+    if video.exists():
+        yield tide(
+            "atlas add, the Cellvizio video", "atlas", "add", built, video, "--label", "colon"
+        )
+        yield tide("atlas mosaic of it", "atlas", "mosaic", video, "--out", inputs.new(".png"))
+
+
+def reproduction(profile):
+    def cold_and_repeated(_):
+        out = Path("output", f"cold-{profile}")
+        if out.exists():
+            raise SystemExit(f"{out} exists, so the run would not be cold.")
+        for state in ("cold", "repeated"):
+            row = python(
+                f"reproduce {profile}, {state}",
+                "-m",
+                "tide",
+                "reproduce",
+                "--profile",
+                profile,
+                "--out",
+                out,
+            )
+            yield row._replace(
+                note=", ".join(
+                    map(" ".join, re.findall(r"\] \d+_(\w+)\n  done in (\d+)", row.note))
+                )
+            )
+
+    return cold_and_repeated
+
+
+GROUPS = {
+    "start-up": start_up,
+    "selection": selection,
+    "training": training,
+    "sharing": sharing,
+    "atlas": atlas,
+    "growth": growth,
+    "smoke": reproduction("smoke"),
+    "laptop": reproduction("laptop"),
+}
+LONG = ("growth", "smoke", "laptop")

@@ -1,0 +1,24 @@
+"""The same networks as anyone would train them: eager fp32, channels first, default Adam."""
+
+from unittest import mock
+
+import torch
+
+from tide.models import trainer
+
+
+def plainly(call):
+    """Run `call` with the trainer's and the blocks' fast paths taken out."""
+    floats = trainer.to_floats
+    with (
+        mock.patch.object(trainer, "place", lambda module: module.to(trainer.best_device())),
+        mock.patch.object(trainer, "to_floats", lambda images: floats(images).contiguous()),
+        mock.patch.object(torch, "channels_last", torch.contiguous_format),
+        mock.patch(
+            "tide.models.base.Trainable.optimiser",
+            lambda _, weights, betas: torch.optim.Adam(weights, betas=betas),
+        ),
+        mock.patch("tide.models.spectral.is_worth_it", lambda _: False),
+        mock.patch("torch.cuda.is_bf16_supported", lambda **_: False),
+    ):
+        return call()
