@@ -40,7 +40,7 @@ def fitting_folds(
 
 
 def subset(descriptions: Sequence[Any], chosen: np.ndarray) -> list[Any]:
-    return [descriptions[index] for index in np.flatnonzero(chosen)]
+    return [descriptions[index] for index in np.flatnonzero(chosen).tolist()]
 
 
 def knn_votes(

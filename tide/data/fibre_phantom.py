@@ -17,8 +17,8 @@ class FibreVideo(NamedTuple):
 
 
 def tissue(label: str, rng: np.random.Generator) -> np.ndarray:
-    spacing, stretch, disorder = TISSUES[label]
-    spacing *= rng.uniform(0.85, 1.15)
+    usual, stretch, disorder = TISSUES[label]
+    spacing = usual * rng.uniform(0.85, 1.15)
     rows, columns = np.mgrid[-24:24, -24:24].reshape(2, -1)
     crypts = np.c_[0.87 * rows, columns + rows % 2 / 2] + rng.normal(0, disorder, (len(rows), 2))
     y, x = np.indices((CANVAS // 2,) * 2) * 2 - CANVAS / 2

@@ -35,7 +35,7 @@ def draws(count: int, seed: int = 0) -> np.ndarray:
 
 def resampled_mean(values: np.ndarray, patients: np.ndarray) -> np.ndarray:
     groups = np.unique(patients, return_inverse=True)[1]
-    weights = draws(groups.max() + 1)
+    weights = draws(int(groups.max()) + 1)
     return weights @ np.bincount(groups, values) / (weights @ np.bincount(groups))
 
 
@@ -44,7 +44,7 @@ def resampled_auc(
 ) -> np.ndarray:
     """In percent."""
     groups = np.unique(patients, return_inverse=True)[1]
-    count, positive = groups.max() + 1, positive.astype(bool)
+    count, positive = int(groups.max()) + 1, positive.astype(bool)
     wins = np.zeros((count, count))  # of one patient's positives over another's negatives
     for group in np.unique(groups[~positive]):
         negatives = np.sort(scores[~positive & (groups == group)])

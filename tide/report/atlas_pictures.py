@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.projections.polar import PolarAxes
+from matplotlib.axes import Axes
 
 from tide.records import Record, of_kind
 from tide.report import style
@@ -104,7 +104,7 @@ def mosaics(records: Sequence[Record]) -> list[Exhibit]:
     ]
 
 
-def star(axes: PolarAxes, values: dict[str, float], present: Collection[str] = ()) -> None:
+def star(axes: Axes, values: dict[str, float], present: Collection[str] = ()) -> None:
     """As in the paper, a concept's name grows with its weight."""
     angles, radii = (
         np.linspace(0, 2 * np.pi, len(values), endpoint=False),

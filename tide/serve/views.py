@@ -80,7 +80,7 @@ def download(
 
 def star_plot(concepts: dict[str, float]) -> str:
     figure, stream = Figure((2.3, 2.3), layout="constrained"), io.BytesIO()
-    star(figure.add_subplot(projection="polar"), concepts)  # type: ignore[arg-type]
+    star(figure.add_subplot(projection="polar"), concepts)
     figure.savefig(stream, format="png", dpi=110)
     return data_uri(stream.getvalue(), "png")
 

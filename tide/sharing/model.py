@@ -81,7 +81,8 @@ class Model:
     @cached_property
     def split(self) -> Split:
         saved = self.read("frames")
-        frames = Frames(saved.arrays["images"], *(np.array(saved.facts[c]) for c in TEXT_COLUMNS))
+        labels, patients, names = (np.array(saved.facts[column]) for column in TEXT_COLUMNS)
+        frames = Frames(saved.arrays["images"], labels, patients, names)
         return Split(frames, saved.arrays["held_out"], saved.arrays["mask"])
 
     def save_split(self, split: Split) -> None:

@@ -35,7 +35,8 @@ class Gallery:
             for c in cases
             for f in c.frames[:: -(-len(c.frames) // 6)]
         ]
-        self.overlays = find_overlays(Frames(*map(np.array, zip(*rows, strict=True))))
+        images, labels, patients, names = map(np.array, zip(*rows, strict=True))
+        self.overlays = find_overlays(Frames(images, labels, patients, names))
 
     def draw(self, place: int) -> dict[str, Any]:
         case = self.atlas.case(place)

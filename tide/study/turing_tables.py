@@ -44,7 +44,7 @@ def equivalence_table(mixed: pd.DataFrame, stamp: str) -> list[Table]:
     truths = grid.columns.get_level_values("truth")
     if min((truths == kind).sum() for kind in HALVES) < 2:
         return []
-    found = pooled(*(grid[kind].to_numpy() for kind in HALVES), MARGIN)
+    found = pooled(grid[REAL].to_numpy(), grid[SYNTHETIC].to_numpy(), MARGIN)
     near, apart = found.p_equivalence < 0.05, found.p_chance < 0.05
     verdict = "equivalent to chance" if near else "differs from chance" if apart else "undecided"
     needed = (
