@@ -10,7 +10,7 @@ BACKBONE_TITLES = {INCEPTION: "Inception-v3", DINO: "DINOv2", STAND_IN: "stand-i
 
 CLIPS, KATHER, ROCKS, CELLVIZIO = "Kvasir-Capsule clips", "Kather 2016", "Rocks", "Cellvizio video"
 COMMITTED = (*PUBLIC, CLIPS, KATHER, ROCKS, CELLVIZIO)  # only their results are committed
-DENSE_SIFT, FEATURES, NBNN = "sift", "features", "nbnn"
+DENSE_SIFT, FEATURES, NBNN, BALANCED = "sift", "features", "nbnn", "balanced"
 ATLAS_METHODS = {
     "haralick": "Haralick",
     "textons": "Textons",
@@ -19,6 +19,7 @@ ATLAS_METHODS = {
     DENSE_SIFT: "Dense SIFT",
     "explicit": "Dense SIFT, explicit mosaic",
     FEATURES: "Pretrained features",
+    BALANCED: "Pretrained features, balanced vote",
 }
 
 

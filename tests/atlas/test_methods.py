@@ -13,7 +13,7 @@ from tide.atlas.building import labels_and_patients
 from tide.atlas.difficulty import Context, learn_difficulty, permutation_p
 from tide.atlas.filters import band_pass
 from tide.atlas.registration import register
-from tide.atlas.search import ChiSquared, chi_squared_terms, nearest
+from tide.atlas.search import ChiSquared, balance, chi_squared_terms, nearest
 from tide.atlas.semantics import learn_concept, semantic_signatures
 from tide.atlas.signatures import standardised
 from tide.atlas.studies import stand_ins
@@ -105,6 +105,10 @@ def test_nothing_learned_or_retrieved_belongs_to_the_test_patient(cases):
     votes = evaluation.knn_votes(spy, numbers[:, None], patients, patients)  # each its own class
     assert seen == [{1, 2}, {0, 2}, {0, 1}]
     assert not votes[:, np.arange(len(cases)), numbers].any()
+
+
+def test_a_balanced_vote_discounts_the_larger_class():
+    assert balance(np.array([0.75, 0.25]), np.array([90, 10])) == pytest.approx([0.25, 0.75])
 
 
 def test_a_class_of_few_patients_is_named():

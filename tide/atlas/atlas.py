@@ -11,7 +11,7 @@ import pandas as pd
 from tide.atlas import storage
 from tide.atlas.cases import Case, read_case
 from tide.atlas.difficulty import UNCALIBRATED, Context, difficulty
-from tide.atlas.search import ChiSquared, Euclidean, Index, Neighbours, nearest, vote
+from tide.atlas.search import ChiSquared, Euclidean, Index, Neighbours, balance, nearest, vote
 from tide.atlas.semantics import semantic_signatures
 from tide.atlas.signatures import signatures
 from tide.errors import DataError, TideError
@@ -98,7 +98,9 @@ class Atlas:
         values = semantic_signatures(histogram, self.learned["concepts"]).clip(0, 1)
         return dict(zip(self.concepts, values.round(3).tolist(), strict=True))
 
-    def query(self, source: str | Path | Case, k: int = 5) -> dict[str, Any]:
+    def query(
+        self, source: str | Path | Case, k: int = 5, balanced: bool = False
+    ) -> dict[str, Any]:
         """The nearest cases to an image, a video or a folder of frames, as plain JSON values."""
         if k < 1:
             raise TideError(f"Expected k of 1 or more, got {k}.")
@@ -108,6 +110,7 @@ class Atlas:
         own = {kind: vectors[0] for kind, vectors in self.encode([case]).items()}
         places, distances = self.search(own[self.signature], k)
         shares = vote(self.members[places], distances, len(self.classes))
+        shares = balance(shares, np.bincount(self.members)) if balanced else shares
         several = len(self.classes) > 1
         return {
             "signature": self.signature,

@@ -247,5 +247,5 @@ def evaluation_text(result: dict[str, Any]) -> str:
     for row in result["methods"]:
         auc = f", AUC {row['auc']:.1f}" if "auc" in row else ""
         right = "{accuracy:.1f}% right ({low:.1f} to {high:.1f})".format(**row)
-        lines.append(f"{ATLAS_METHODS[row['method']]:20} {right}{auc}")
+        lines.append(f"{ATLAS_METHODS[row['method']]:35} {right}{auc}")
     return "\n".join([*lines, *result["notes"]])

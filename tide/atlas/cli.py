@@ -56,12 +56,15 @@ def query(
     atlas: Folder,
     file: Annotated[Path, typer.Argument(help="An image, a video, or a folder of frames.")],
     k: Annotated[int, typer.Option("-k", help="How many neighbours.")] = 5,
+    balanced: Annotated[
+        bool, typer.Option("--balanced", help="Vote as if classes were of one size.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Print the nearest cases, their vote, the difficulty and the concepts."""
     from tide.atlas.atlas import Atlas, as_text
 
-    answer = Atlas(atlas).query(file, k)
+    answer = Atlas(atlas).query(file, k, balanced)
     print(json.dumps(answer, indent=2) if as_json else as_text(answer))
 
 

@@ -9,13 +9,13 @@ from sklearn.metrics import euclidean_distances
 
 from tide.atlas import words
 from tide.atlas.cases import Case
-from tide.atlas.search import nearest, vote
+from tide.atlas.search import balance, nearest, vote
 from tide.atlas.signatures import Signature, signatures
 from tide.data.folds import group_folds
 from tide.errors import DataError
 from tide.metrics.bootstrap import estimate, resampled_auc, resampled_mean
 from tide.metrics.roc import FALSE_POSITIVE_GRID, roc_on_grid
-from tide.names import ATLAS_METHODS, DENSE_SIFT, NBNN
+from tide.names import ATLAS_METHODS, BALANCED, DENSE_SIFT, FEATURES, NBNN
 
 RIVALS = ("haralick", "textons", "hh-sift")
 K, MOST_K = 5, 10
@@ -94,15 +94,16 @@ def votes_of(
     backbone: str,
     nbnn: bool = True,
 ) -> dict[str, np.ndarray]:
-    """Dense SIFT's descriptors also serve NBNN."""
+    """Dense SIFT's descriptors also serve NBNN, and the features get both kinds of vote."""
     signature = signatures(backbone)[method]
     described = signature.describe(cases)
     votes = {method: knn_votes(signature, described, labels, patients)}
-    return (
-        votes | {NBNN: nbnn_votes(described, labels, patients)}
-        if nbnn and method == DENSE_SIFT
-        else votes
-    )
+    if nbnn and method == DENSE_SIFT:
+        votes[NBNN] = nbnn_votes(described, labels, patients)
+    if method == FEATURES:
+        own = pd.crosstab(patients, labels)
+        votes[BALANCED] = balance(votes[method], (own.sum() - own.loc[patients]).to_numpy())
+    return votes
 
 
 def thin_classes(labels: np.ndarray, patients: np.ndarray) -> list[str]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import linalg
-from sklearn.covariance import OAS
 from sklearn.decomposition import PCA
 
 from tide.atlas.cases import Case
@@ -12,7 +11,7 @@ from tide.models.backbones import extract_features
 
 KEY_FRAMES = 3
 APPEARANCE = 32  # principal components, so that cases of one class are still ranked by looks
-LEAST_SHRINKAGE = 0.1  # patients differ by more than their frames suggest
+RIDGE = 1.0  # of the mean variance; high, as patients differ by more than their frames suggest
 
 
 def case_features(cases: Sequence[Case], backbone: str) -> np.ndarray:
@@ -33,9 +32,9 @@ def discriminants(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
     if len(classes) < 2 or len(labels) < 2 * len(classes):
         return np.zeros((features.shape[1], 0), np.float32)
     means = np.stack([features[members == c].mean(0) for c in range(len(classes))])
-    shrunk = OAS(store_precision=False, assume_centered=True).fit(features - means[members])
-    within, shrinkage = shrunk.covariance_, shrunk.shrinkage_
-    extra = max(0.0, LEAST_SHRINKAGE - shrinkage) * within.diagonal().mean() + 1e-4
+    residuals = features - means[members]
+    within = residuals.T @ residuals / len(features)
+    extra = RIDGE * float(within.diagonal().mean()) + 1e-4
     root = linalg.cholesky(within + extra * np.eye(len(within), dtype=within.dtype), lower=True)
     whitened = linalg.solve_triangular(root, (means - means.mean(0)).T, lower=True)
     axes = np.linalg.svd(whitened, full_matrices=False)[0][:, : len(classes) - 1]

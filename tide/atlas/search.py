@@ -63,6 +63,12 @@ def nearest(distances: np.ndarray, k: int) -> Neighbours:
     return Neighbours(places, distances[places])
 
 
+def balance(shares: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """A vote as if every class had as many cases; otherwise a rare class is outvoted."""
+    weighted = shares / sizes.clip(1)
+    return weighted / weighted.sum(-1, keepdims=True)
+
+
 def vote(classes: np.ndarray, distances: np.ndarray, count: int) -> np.ndarray:
     """Each class's share of the neighbours' vote, weighted by inverse distance."""
     weights = np.bincount(classes, 1 / (distances + 1e-6), count)

@@ -9,7 +9,9 @@ from tide.records import Record, of_kind
 from tide.report import style
 from tide.report.exhibit import Exhibit, Plot, Table, origin, stamp
 
-COLOURS = dict(zip(ATLAS_METHODS, (style.PALETTE[i] for i in (1, 2, 4, 7, 3, 5, 0)), strict=True))
+COLOURS = dict(
+    zip(ATLAS_METHODS, (style.PALETTE[i] for i in (1, 2, 4, 7, 3, 5, 0, 9)), strict=True)
+)
 STANDS_IN = "The paper's databases are private; these data stand in for them."
 
 
