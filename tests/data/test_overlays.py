@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
+from tide.atlas.atlas import Atlas
 from tide.data.overlays import find_overlays, masked
 from tide.data.phantom import phantom
+from tide.study.atlas_kits import Gallery
 
 SCENES = phantom(videos=48, length=1, size=96)
 FRAMES = replace(SCENES, patients=(np.arange(48) // 8).astype(str))
@@ -50,3 +52,8 @@ def test_a_mark_on_the_border_of_one_frame_is_masked():
 @pytest.mark.parametrize("frames", [FRAMES, phantom(size=96), phantom(), FRAMES[:2]])
 def test_clean_frames_are_left_alone(frames):
     assert not find_overlays(frames).any()
+
+
+def test_a_fibre_pattern_is_not_text_but_a_logo_is(atlas):
+    mask = Gallery(Atlas(atlas)).overlays
+    assert mask[4:10, 4:23].all() and mask.mean() < 0.03

@@ -10,8 +10,11 @@ from scipy import ndimage
 
 from tide.data.folds import separate_groups
 from tide.data.frames import Frames
+from tide.errors import DataError
 
 EDGE = 14  # grey levels between neighbouring pixels
+OVER_TEXTURE = 4  # or this many times the usual step: a probe's fibre pattern stays put too
+MOST_MASKED = 0.4
 DARK, MARK = 20, 60  # the border, and anything drawn on it
 SAME_SCENE = 0.6  # a correlation; a resting capsule's highlights stay put too
 LEAST_SCENES, MOST_SCENES, LEAST_STROKES = 4, 48, 3
@@ -37,7 +40,9 @@ def edges(images: np.ndarray) -> np.ndarray:
     """[n, 2, h, w]: where some colour rises from left to right, and where some falls."""
     planes = images.transpose(3, 0, 1, 2).astype(np.int16, order="C")
     steps = np.diff(planes, append=planes[..., -1:])
-    return np.stack([steps.max(0) > EDGE, steps.min(0) < -EDGE], axis=1)
+    rim = images.shape[1] // 4
+    edge = max(EDGE, OVER_TEXTURE * np.median(abs(steps[1, :, rim:-rim, rim:-rim])))
+    return np.stack([steps.max(0) > edge, steps.min(0) < -edge], axis=1)
 
 
 def writing(returning: np.ndarray) -> np.ndarray:
@@ -86,7 +91,13 @@ def find_overlays(frames: Frames) -> np.ndarray:
     typical = np.median(frames.images[:: -(-len(frames) // 128)], axis=0).astype(np.float32)
     seen = [edges(scenes(frames.images[groups == g], typical)) for g in np.unique(groups)]
     marked = lines_of_text(seen) | marks_on_the_border(frames.images, typical)
-    return ndimage.maximum_filter(marked, frames.size // 48 * 2 + 1)
+    mask = ndimage.maximum_filter(marked, frames.size // 48 * 2 + 1)
+    if mask.mean() > MOST_MASKED:
+        raise DataError(
+            f"Overlays seem to cover {mask.mean():.0%} of each frame. Crop them off. If the frames "
+            "have none, `tide train` takes --keep-overlays."
+        )
+    return mask
 
 
 def masked(frames: Frames, mask: np.ndarray) -> Frames:

@@ -62,9 +62,9 @@ def expected_time(run: Run, missing: list[Job], notebooks: int) -> str:
     )
 
 
-def status(run: Run, *work: str, notebooks: int = 1) -> str:
-    """`work` names entries of `WORK`."""
-    jobs = [job for name in work for job in WORK[name](run)]
+def status(run: Run, *work: str | Callable[[Run], list[Job]], notebooks: int = 1) -> str:
+    """`work` names entries of `WORK`, or gives functions like them."""
+    jobs = [job for one in work for job in (WORK[one] if isinstance(one, str) else one)(run)]
     missing, total = run.store.missing(jobs), len(keys_of(jobs))
     counts = " and ".join(
         f"{count:,} {label}" for label, count in reversed(run.frames.class_counts.items())

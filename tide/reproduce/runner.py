@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from tide import paths
+from tide.atlas.studies.retrieval import live_jobs
 from tide.experiments import cluster
 from tide.experiments.run import Run, open_run
 from tide.experiments.status import WORK, status
@@ -44,7 +45,8 @@ def reproduce(
             for notebook in notebooks
         )
     ]
-    print(status(run, *work, notebooks=len(notebooks)), flush=True)
+    atlas = [live_jobs] if any("atlas" in notebook.stem for notebook in notebooks) else []
+    print(status(run, *work, *atlas, notebooks=len(notebooks)), flush=True)
     parameters = {
         "profile": run.profile.name,
         "data": data,

@@ -30,7 +30,6 @@ from tide.text import spreadsheet
 
 SIZES = range(32, 257, 16)
 HELD_OUT_PARTS = 5
-MOST_MASKED = 0.4
 LEAST_STEPS = 10
 NOTICE = """This folder is as sensitive as the frames that it was trained on. Do not share it.
 
@@ -72,11 +71,6 @@ def prepare(frames: Frames, keep_overlays: bool, say: Say) -> Split:
     if len(frames) < 2:
         raise DataError("Training needs at least 2 frames, got 1.")
     mask = np.zeros((frames.size,) * 2, bool) if keep_overlays else overlays.find_overlays(frames)
-    if mask.mean() > MOST_MASKED:
-        raise DataError(
-            f"Overlays seem to cover {mask.mean():.0%} of each frame. Crop them off, or if the "
-            "frames have none, pass --keep-overlays."
-        )
     held = hold_out(frames)
     if not frames.has_patients:
         say("Patients are unknown or only one: blocks of file names stand in for them.")
@@ -193,6 +187,7 @@ def train(
             f"masked {split.mask.mean():.1%} of each frame" if split.mask.any() else "none masked"
         )
         say(f"Overlays: {found}. Check {target.folder / 'overlays.png'}")
+        del frames, split  # training reads the model's own copy, and a large set fits only once
         finish(target, say)
     say(f"The model is in {target.folder}. It is as sensitive as the frames.")
     return target.folder

@@ -57,6 +57,11 @@ def retrieval_jobs(run: Run, data: StandIn) -> dict[str, Job]:
     }
 
 
+def live_jobs(run: Run) -> list[Job]:
+    data = stand_ins.live_cases(run)
+    return list(retrieval_jobs(run, data).values()) if data else []
+
+
 def record_retrieval(run: Run, data: StandIn) -> Record:
     jobs = retrieval_jobs(run, data)
     if not has_weights(

@@ -7,7 +7,7 @@ for (const screen of kit.screens) screen.items = screen.asked.map(() => ++total)
 const levels = [...new Set(kit.screens.map((screen) => screen.level).filter(Boolean))];
 
 let state = { answers: {}, level: null, begun: false };
-let shownAt = 0, hiddenAt = 0, players = [], keys = {};
+let shownAt = 0, hiddenAt = 0, players = [], keys = {}, clickedLast = false;
 
 function recall() {
   try { state = JSON.parse(localStorage.getItem(storageKey)) || state; } catch { /* keep() warns */ }
@@ -27,7 +27,11 @@ function element(tag, properties, ...children) {
 
 function button(text, action, key) {
   const made = element("button", { className: key === "Enter" ? "primary" : "" }, /^\d$/.test(key) && element("kbd", {}, key), text);
-  made.onclick = (event) => event.detail > 1 || action(); // a double click is one answer
+  made.onclick = (event) => {
+    if (event.detail > 1 && clickedLast) return; // a double click is one answer
+    clickedLast = true;
+    action();
+  };
   if (key) keys[key] = action;
   return made;
 }
@@ -137,6 +141,7 @@ addEventListener("keydown", (event) => {
   const onAButton = event.key === "Enter" && event.target.tagName === "BUTTON";
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || onAButton || !keys[event.key]) return;
   event.preventDefault();
+  clickedLast = false;
   keys[event.key]();
 });
 document.addEventListener("visibilitychange", () => { // time away from the tab is not time spent looking
