@@ -7,7 +7,7 @@ import numpy as np
 from tide.metrics.copies import CopyIndex
 
 # Chance levels by the number of frames, from `benchmarks/copy_threshold.py`.
-PRESET = {10: 0.44, 30: 0.55, 100: 0.61, 300: 0.66, 1000: 0.66, 5000: 0.69}
+PRESET = {10: 0.44, 30: 0.55, 100: 0.59, 300: 0.64, 1000: 0.66, 5000: 0.69}
 LEAST_PATIENTS, LEAST_FRAMES = 5, 30
 # One video filed under two patients would raise the chance level to 1, and let copies through.
 MOST_THRESHOLD = 0.85

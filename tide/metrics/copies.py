@@ -15,7 +15,7 @@ from scipy import fft, ndimage, sparse
 
 UNIT = 96  # lengths below are in pixels of a frame this wide
 DISC, OUTER_RING, RINGS, ANGLES, HARMONICS = 44, 40, 12, 64, 16
-ZOOM, SHIFT = 0.9, 4.2
+ZOOM, SHIFT = 0.9, 3.2  # such a crop's centre lies within 4.8, so no view is over 1.6 off
 VIEWS = [(1.0, 0.0, 0.0)] + [(ZOOM, SHIFT * y, SHIFT * x) for y in (-1, 0, 1) for x in (-1, 0, 1)]
 CALIBRATION_BLUR, CALIBRATION_FRAMES, CALIBRATION_PERCENTILE = 4, 256, 98
 IMAGE_BLOCK, FRAME_BLOCK = 32, 32  # small enough to stay in the processor's cache

@@ -93,6 +93,7 @@ def difficulty_histogram(records: Sequence[Record]) -> list[Exhibit]:
             np.array(facts["histogram"]), "Blues", origin="lower", extent=(0, 1, 0, 1)
         )
         figure.colorbar(counts, label="Images")
+        axes.set_anchor("C")
         axes.set(xlabel="Readers' error rate", ylabel="Estimated difficulty")
         result = "{images} images: r = {correlation:.2f}, permutation p = {p:.4f}".format(**facts)
         style.title(axes, result)
