@@ -66,6 +66,20 @@ def test_the_committed_tables_are_those_of_the_records():
     assert all("Data: " in exhibit.stamp and "Profile: " in exhibit.stamp for exhibit in exhibits)
 
 
+def test_the_readme_repeats_the_unseen_patients():
+    readme = (paths.ROOT / "README.md").read_text()
+    aucs = pd.read_csv(paths.FIGURES / "unseen_patients.csv").groupby("method")["auc"].agg(list)
+    for row in pd.read_csv(paths.FIGURES / "fidelity.csv")[:3].itertuples():
+        cells = [row.method, *(f"{auc:.1f}" for auc in aucs[row.method]), f"{row.frechet:,.0f}"]
+        assert f"| {' | '.join(cells)} | {row.copy_rate:.1%} |" in readme
+
+
+def test_the_manuals_links_lead_somewhere():
+    for page in (paths.ROOT / "README.md", *paths.ROOT.glob("docs/*.md")):
+        targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+        assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
 def test_the_readme_repeats_table_one():
     readme = (paths.ROOT / "README.md").read_text().replace("*", "")
     table = pd.read_csv(paths.FIGURES / "table1_auc.csv")

@@ -1,5 +1,10 @@
+import shutil
 from dataclasses import replace
-from pathlib import PurePosixPath
+from functools import partial
+from hashlib import md5
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path, PurePosixPath
+from threading import Thread
 
 import numpy as np
 import pytest
@@ -20,7 +25,7 @@ from tide.atlas.studies import stand_ins
 from tide.atlas.studies.retrieval import disturb
 from tide.atlas.studies.tracking import known_motion
 from tide.data.fibre_phantom import TISSUES
-from tide.errors import UnavailableError
+from tide.errors import DataError, UnavailableError
 
 RNG = np.random.default_rng
 
@@ -181,3 +186,25 @@ def test_clips_are_cut_by_the_rule():
 def test_absent_tiles_say_how_to_get_them(download, message):
     with pytest.raises(UnavailableError, match=f"{message}.*tiles.zip"):
         stand_ins.kather(download)
+
+
+def test_tiles_are_downloaded_checked_and_read_as_grey(tmp_path, monkeypatch, frames, save):
+    for number, folder in enumerate(("01_TUMOR", "02_STROMA")):
+        name = f"1A_CRC-Prim-HE-0{number}_009.tif_Row_1_Col_1.tif"
+        save(tmp_path / "tiles" / "Kather_tiles" / folder / name, frames.images[number])
+    archive = Path(shutil.make_archive(tmp_path / "served", "zip", tmp_path / "tiles"))
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setattr(
+            stand_ins, "KATHER_URL", f"http://127.0.0.1:{server.server_port}/served.zip"
+        )
+        with pytest.raises(DataError, match="bad checksum"):
+            stand_ins.kather(download=True)
+        monkeypatch.setattr(
+            stand_ins, "KATHER_CHECKSUM", f"md5:{md5(archive.read_bytes()).hexdigest()}"
+        )
+        first, second = stand_ins.kather(download=True).cases
+        server.shutdown()
+    assert (first.label, second.patient) == ("01_TUMOR", "crc-prim-he-01")
+    assert not np.ptp(first.frames, axis=-1).any()

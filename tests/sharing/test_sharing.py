@@ -11,7 +11,9 @@ from tide.data.phantom import phantom
 from tide.data.reader import read_frames
 from tide.errors import DataError, TideError
 from tide.experiments import generation
+from tide.models.trainer import seconds_a_step
 from tide.names import STAND_IN
+from tide.profiles import LAPTOP, METHODS
 from tide.sharing.evaluating import evaluate
 from tide.sharing.generating import generate
 from tide.sharing.model import SHIPPED, open_model
@@ -147,8 +149,9 @@ def test_an_interrupted_training_resumes_to_the_same_weights(tmp_path, monkeypat
         (FRAMES[:50], {}, "other frames"),
         (FRAMES, {"model": "gan"}, "Expected a model"),
         (FRAMES, {"size": 300}, "32 to 256"),
+        (replace(FRAMES, labels=np.resize(["P01", "P02"], 60)), {}, "look like patients"),
         (FRAMES, {"minutes": 0}, "more than 0"),
-        (replace(FRAMES, labels=FRAMES.patients), {}, "also patients"),
+        (replace(FRAMES, labels=FRAMES.patients), {}, "look like patients"),
     ],
 )
 def test_other_settings_are_refused(model, frames, options, message):
@@ -162,6 +165,7 @@ def test_five_images_in_a_folder_named_after_a_patient(tmp_path, save):
     trained = train(tmp_path / "Jane Doe", tmp_path / "model", size=32, **BRIEFLY)
     assert list(open_model(trained).card.classes) == ["frames"]
     figures = judge(tmp_path / "Jane Doe", FRAMES[40:45], model=trained).figures
+    assert "Jane" not in repr(judge(tmp_path / "Jane Doe", FRAMES[40:45]).figures)
     assert figures["auc_real"] is None and "needs two classes" in " ".join(figures["limits"])
 
 
@@ -221,3 +225,15 @@ def test_frames_that_are_not_held_out_are_refused(model):
         judge(FRAMES, FRAMES, held_out=FRAMES[:5])
     with pytest.raises(DataError, match="lack some"):
         judge(FRAMES[:20], FRAMES, model=model)
+
+
+@pytest.mark.parametrize("method", list(METHODS)[1:])
+@pytest.mark.parametrize("size", [32, 80])
+def test_every_generator_takes_any_allowed_size(method, size):
+    images, recipe = phantom(2, 2, size).images, LAPTOP.generators[method]
+    schedule = replace(recipe.schedule, batch=2)
+    assert seconds_a_step(lambda: generation.build(recipe, size), images, schedule) > 0
+    model = generation.build(recipe, size)
+    model.prepare(images, np.zeros(4, int))
+    model.attach(images)
+    assert model.eval().sample(1, 0).shape == (1, size, size, 3)

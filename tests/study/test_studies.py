@@ -13,6 +13,9 @@ from tide import paper
 from tide.data.phantom import phantom
 from tide.errors import DataError
 from tide.metrics.readers import fleiss_kappa, pooled
+from tide.models.base import Generator
+from tide.report.sliders import latent_sliders
+from tide.reproduce.notebooks import execute, find_notebooks
 from tide.study.kit import read_key
 from tide.study.scoring import score
 from tide.study.turing import make_turing
@@ -186,3 +189,29 @@ def test_the_images_needed_give_the_stated_power():
         for _ in range(200)
     ]
     assert 0.7 < np.mean(shown) < 0.92
+
+
+def test_the_sliders_redraw_the_picture():
+    class Grey(Generator):
+        noise_size = 6
+
+        def images_from(self, noise):
+            return np.full((1, 4, 4, 3), 100 + 10 * noise.sum(), np.uint8)
+
+    controls, picture = latent_sliders({"normal": Grey()}).children
+    controls.children[6].value = 2
+    assert Image.open(io.BytesIO(picture.value)).getpixel((0, 0)) == (120,) * 3
+
+
+def test_the_turing_notebook_scores_a_users_study(study, tmp_path):
+    parameters = {
+        "profile": "smoke",
+        "study": str(study),
+        "answers": str(saved(study, "Ana", "a.json")),
+    }
+    execute(find_notebooks(["turing"])[0], tmp_path / "run", parameters, {})
+    shown = (tmp_path / "run" / "07_turing.ipynb").read_text()
+    assert (
+        "12 answers of 1 reader" in shown
+        and "Endoscopist I " not in shown.split("Tables II and III")[1]
+    )

@@ -10,7 +10,7 @@ import pandas as pd
 
 from tide.atlas.similarity import Ratings
 from tide.data.reader import gist
-from tide.data.tables import COLUMNS, Layout, Line, read_lines
+from tide.data.tables import COLUMNS, Layout, Line, as_number, read_lines
 from tide.errors import DataError
 
 RATINGS = Layout(
@@ -21,7 +21,8 @@ RATINGS = Layout(
     }
 )
 ERRORS = Layout({"path": COLUMNS["path"], "error_rate": ("errorrate", "errors", "difficulty")})
-CONCEPTS = Layout(COLUMNS, ("label", "patient"), rest=True)
+NO_CONCEPTS = COLUMNS | {"notes": ("notes", "note", "comments", "comment", "remarks")}
+CONCEPTS = Layout(NO_CONCEPTS, ("label", "patient", "notes"), rest=True)
 WORDS = {"yes": 1, "y": 1, "true": 1, "no": 0, "n": 0, "false": 0}
 
 
@@ -50,12 +51,10 @@ class Sheet:
 
     def number(self, line: Line, column: str, share: bool = False) -> float:
         """NaN for an empty cell."""
-        text = gist(line.cells[column]).replace("\N{MINUS SIGN}", "-").replace(",", ".")
+        text = gist(line.cells[column])
         if not text or (share and text in WORDS):
             return WORDS.get(text, math.nan)
-        value = pd.to_numeric(text.removesuffix("%").strip(), errors="coerce") / (
-            100 if "%" in text else 1
-        )
+        value = as_number(text.removesuffix("%")) / (100 if "%" in text else 1)
         if not math.isfinite(value) or (share and not 0 <= value <= 1):
             raise self.error(
                 line,
@@ -83,7 +82,7 @@ def read_shares(table: str | Path, layout: Layout, names: Sequence[str]) -> pd.D
     """Every column but the case's own, indexed by case. An empty cell is NaN."""
     sheet = Sheet(table, layout, names)
     rows = [
-        {c: sheet.number(line, c, share=True) for c in line.cells if c not in COLUMNS}
+        {c: sheet.number(line, c, share=True) for c in line.cells if c not in NO_CONCEPTS}
         for line in sheet.lines
     ]
     return (

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import math
 import re
+import unicodedata
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -100,6 +102,15 @@ def splittings(table: Path) -> Iterator[tuple[str, Grid]]:
         except csv.Error as error:
             raise DataError(f"{table.name} is not a CSV file: {error}") from error
         yield table.name, grid
+
+
+def as_number(cell: object) -> float:
+    """With a decimal point or comma; NaN if it is no number."""
+    text = unicodedata.normalize("NFKC", str(cell)).replace("\N{MINUS SIGN}", "-")
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.nan
 
 
 def plain(heading: str) -> str:

@@ -9,6 +9,7 @@ from tide.data import layouts, overlays
 from tide.data.frames import CLASSES, Frames
 from tide.data.reader import as_frames, gist
 from tide.errors import DataError, TideError
+from tide.sharing.classes import with_safe_classes
 from tide.sharing.model import open_model
 from tide.text import folder_name
 
@@ -75,7 +76,7 @@ def read_comparison(
     if model:
         seen, unseen = from_model(real, model)
     else:
-        seen = as_frames(real)
+        seen = with_safe_classes(as_frames(real))
         unseen = None if held_out is None else as_frames(held_out, seen.size)
     drawn = as_frames(synthetic, seen.size)
     for name, frames in (("real", seen), ("synthetic", drawn), ("held-out", unseen)):

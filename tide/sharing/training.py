@@ -12,11 +12,11 @@ from filelock import FileLock
 
 from tide import paths
 from tide.atomic import write_atomically
-from tide.data import layouts, overlays
+from tide.data import overlays
 from tide.data.decode import encode_png
 from tide.data.folds import group_folds, separate_groups
 from tide.data.frames import Frames
-from tide.data.reader import as_frames, gist
+from tide.data.reader import as_frames
 from tide.errors import DataError, TideError
 from tide.experiments import generation
 from tide.experiments.executor import results_of, workers_and_threads
@@ -25,6 +25,7 @@ from tide.experiments.store import Store
 from tide.metrics.audit import Audit
 from tide.models.trainer import seconds_a_step, using_threads
 from tide.profiles import LAPTOP, METHODS, REAL, SWELL, TITLES, Recipe
+from tide.sharing.classes import with_safe_classes
 from tide.sharing.model import Card, Model, Split, open_model
 from tide.text import spreadsheet
 
@@ -51,19 +52,6 @@ def hold_out(frames: Frames) -> np.ndarray:
         if (held & own).sum() > count / 2:
             held &= ~np.isin(groups, groups[own])
     return held
-
-
-def with_safe_classes(frames: Frames) -> Frames:
-    """Class names go into shared sets, and a bare folder's name may be a patient's."""
-    classes = list(frames.class_counts)
-    if len(classes) == 1 and not layouts.is_known_class(classes[0]):
-        return replace(frames, labels=np.full(len(frames), "frames"))
-    if named := {gist(label) for label in classes} & {gist(p) for p in set(frames.patients)}:
-        raise DataError(
-            f"The classes {sorted(named)} are also patients, and would name them in a shared set. "
-            "Sort the frames into class/patient folders."
-        )
-    return frames
 
 
 def prepare(frames: Frames, keep_overlays: bool, say: Say) -> Split:
@@ -174,7 +162,8 @@ def train(
     frames = as_frames(data, target.card.size if target.exists else size)
     say(frames.describe())
     split = prepare(frames, keep_overlays, say)
-    paths.claim_output(target.folder)
+    if not target.exists:
+        paths.claim_output(target.folder)
     with FileLock(target.folder / ".lock"):
         if not target.exists:
             start(target, method or SWELL, frames, split, minutes)

@@ -1,6 +1,5 @@
 """Returned answers, from saved files or typed tables. Whatever is not used is named."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ import pandas as pd
 from tide.atomic import read_versioned
 from tide.data import tables
 from tide.data.reader import gist
+from tide.data.tables import as_number
 from tide.errors import DataError, TideError
 from tide.study.atlas_kits import LIKERT
 from tide.study.kit import FORMAT_VERSION
@@ -68,12 +68,6 @@ def entries(path: Path, study: str) -> Iterator[Entry]:
         raise DataError("it is not a file of answers") from error
 
 
-def as_number(cell: Any) -> float:
-    return float(
-        pd.to_numeric(str(cell).replace(",", ".").replace("\N{MINUS SIGN}", "-"), errors="coerce")
-    )
-
-
 def submissions(path: Path, key: dict[str, Any]) -> list[Submission]:
     readers = {gist(name): name for name in key["kits"]}
     readers = {str(n): name for n, name in enumerate(key["kits"], start=1)} | readers
@@ -89,7 +83,7 @@ def submissions(path: Path, key: dict[str, Any]) -> list[Submission]:
         own = found.setdefault(reader, Submission(str(path), reader, {}, {}))
         if own.answers.setdefault(int(item), answer) != answer:
             raise DataError(f"{where}: {reader} has two different answers to item {int(item)}")
-        own.seconds[int(item)] = as_number(seconds) if seconds is not None else math.nan
+        own.seconds[int(item)] = as_number(seconds)
     if not found:
         raise DataError("it holds no answer")
     return list(found.values())
