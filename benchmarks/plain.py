@@ -8,7 +8,7 @@ from tide.models import trainer
 
 
 def plainly(call):
-    """Run `call` with the trainer's and the blocks' fast paths taken out."""
+    """Run `call` with the trainer's fast paths taken out."""
     floats = trainer.to_floats
     with (
         mock.patch.object(trainer, "place", lambda module: module.to(trainer.best_device())),
@@ -18,7 +18,6 @@ def plainly(call):
             "tide.models.base.Trainable.optimiser",
             lambda _, weights, betas: torch.optim.Adam(weights, betas=betas),
         ),
-        mock.patch("tide.models.spectral.is_worth_it", lambda _: False),
         mock.patch("torch.cuda.is_bf16_supported", lambda **_: False),
     ):
         return call()

@@ -23,7 +23,7 @@ def workers(tmp_path, monkeypatch):
     from distributed import Client, LocalCluster
 
     with (
-        LocalCluster(0, host="127.0.0.1", dashboard_address=None) as local,
+        LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as local,
         Client(local) as client,
     ):
         started = []

@@ -4,7 +4,6 @@ import torch
 
 from tide.experiments.generation import build
 from tide.metrics.psnr import psnr
-from tide.models import spectral
 from tide.models.base import count_parameters, to_bytes, to_floats
 from tide.models.blocks import CompactBlock, MultiscaleBlock
 from tide.models.endovae import EndoVae
@@ -74,18 +73,3 @@ def test_a_sample_depends_on_its_seed_and_index_alone(frames, quick, method):
     assert (many.shape, many.dtype) == ((40, 48, 48, 3), np.uint8)
     assert np.abs(model.sample(3, seed=1).astype(int) - many[:3]).max() <= 1
     assert not np.array_equal(model.sample(40, seed=2), many)
-
-
-@pytest.mark.parametrize("multiscale", [True, False])
-def test_the_fourier_path_equals_plain_convolution(multiscale, monkeypatch):
-    torch.manual_seed(0)
-    block, x = MultiscaleBlock(4, 6, multiscale), torch.randn(3, 4, 24, 36, requires_grad=True)
-    assert spectral.is_worth_it(x)
-
-    def output_and_gradients():
-        output = block(x)
-        return [output, *torch.autograd.grad(output.square().mean(), [x, *block.parameters()])]
-
-    fast = output_and_gradients()
-    monkeypatch.setattr(spectral, "is_worth_it", lambda _: False)
-    torch.testing.assert_close(fast, output_and_gradients(), rtol=1e-3, atol=1e-6)

@@ -17,7 +17,7 @@ from tide.profiles import LAPTOP, METHODS
 from tide.sharing.evaluating import evaluate
 from tide.sharing.generating import generate
 from tide.sharing.model import SHIPPED, open_model
-from tide.sharing.training import hold_out, train
+from tide.sharing.training import FEWER_SIZES, SIZES, hold_out, train
 
 FRAMES = phantom(videos=30, length=2, size=32)
 BRIEFLY = {"minutes": 0.001, "say": lambda _: None}
@@ -150,6 +150,7 @@ def test_an_interrupted_training_resumes_to_the_same_weights(tmp_path, monkeypat
         (FRAMES, {"model": "gan"}, "Expected a model"),
         (FRAMES, {"size": 300}, "32 to 256"),
         (replace(FRAMES, labels=np.resize(["P01", "P02"], 60)), {}, "look like patients"),
+        (FRAMES, {"model": "stylegan2", "size": 64}, r"out of \[96\]"),
         (FRAMES, {"minutes": 0}, "more than 0"),
         (replace(FRAMES, labels=FRAMES.patients), {}, "look like patients"),
     ],
@@ -165,7 +166,9 @@ def test_five_images_in_a_folder_named_after_a_patient(tmp_path, save):
     trained = train(tmp_path / "Jane Doe", tmp_path / "model", size=32, **BRIEFLY)
     assert list(open_model(trained).card.classes) == ["frames"]
     figures = judge(tmp_path / "Jane Doe", FRAMES[40:45], model=trained).figures
-    assert "Jane" not in repr(judge(tmp_path / "Jane Doe", FRAMES[40:45]).figures)
+    assert "Jane" not in repr(
+        judge(tmp_path / "Jane Doe", phantom(2, 2, 96).of_class("normal")).figures
+    )
     assert figures["auc_real"] is None and "needs two classes" in " ".join(figures["limits"])
 
 
@@ -228,8 +231,9 @@ def test_frames_that_are_not_held_out_are_refused(model):
 
 
 @pytest.mark.parametrize("method", list(METHODS)[1:])
-@pytest.mark.parametrize("size", [32, 80])
-def test_every_generator_takes_any_allowed_size(method, size):
+@pytest.mark.parametrize("place", [0, 3])
+def test_every_generator_takes_any_allowed_size(method, place):
+    size = FEWER_SIZES.get(method, SIZES)[: place + 1][-1]
     images, recipe = phantom(2, 2, size).images, LAPTOP.generators[method]
     schedule = replace(recipe.schedule, batch=2)
     assert seconds_a_step(lambda: generation.build(recipe, size), images, schedule) > 0

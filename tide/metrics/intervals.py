@@ -25,3 +25,9 @@ def repeated_folds_interval(values: np.ndarray, folds: int) -> tuple[float, floa
     error = values.std(ddof=1) * np.sqrt(1 / len(values) + 1 / (folds - 1))
     half = stats.t.ppf((1 + CONFIDENCE) / 2, len(values) - 1) * error
     return float(values.mean() - half), float(values.mean() + half)
+
+
+def correlation_interval(correlation: float, count: int) -> tuple[float, float]:
+    """Fisher's."""
+    ends = stats.norm.interval(CONFIDENCE, np.arctanh(correlation), (count - 3) ** -0.5)
+    return float(np.tanh(ends[0])), float(np.tanh(ends[1]))

@@ -3,8 +3,6 @@
 import torch
 from torch import Tensor, nn
 
-from tide.models import spectral
-
 SCALES = (3, 5, 7)
 
 
@@ -47,17 +45,8 @@ class MultiscaleBlock(nn.Module):
         self.shortcut = relu(conv(inputs, filters)) if residual else None
         self.project = relu(conv(filters, filters, 1, bias=False))
 
-    def scales(self, x: Tensor) -> Tensor:
-        if not spectral.is_worth_it(x):
-            return torch.cat([branch(x) for branch in self.branches], dim=1)
-        layers = [layer for layer in self.branches.modules() if isinstance(layer, nn.Conv2d)]
-        biases = torch.cat([layer.bias for layer in layers])  # type: ignore[misc]
-        return (
-            spectral.convolve(x, [layer.weight for layer in layers]) + biases[:, None, None]
-        ).relu_()
-
     def forward(self, x: Tensor) -> Tensor:
-        fused = self.fuse(self.mix(self.scales(x)))
+        fused = self.fuse(self.mix(torch.cat([branch(x) for branch in self.branches], dim=1)))
         return self.project(fused + self.shortcut(x) if self.shortcut else fused)
 
 

@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 from math import inf
 
-from tide.metrics.intervals import exact_interval
+from tide.metrics.intervals import correlation_interval, exact_interval
 from tide.names import ATLAS_METHODS, DENSE_SIFT, NBNN
 from tide.records import Record, of_kind
 from tide.report.atlas_perception import TITLES
-from tide.report.exhibit import origins
-from tide.report.verdicts import INCONCLUSIVE, ON_A_STAND_IN, Row, measured
+from tide.report.verdicts import ON_A_STAND_IN, Row, measured
 
 RIVALS = ("haralick", "textons", "hh-sift", NBNN)
 SIGNIFICANT = "significant"
@@ -62,18 +61,9 @@ def perception_rows(record: Record) -> Iterator[Row]:
             text = f"Learning improves the {TITLES[line.against]} distance (gain in correlation)"
             yield row(record, "Sec. 5", text, (line.gap, line.gap_low, line.gap_high), form="+.3f")
     facts = record.facts["difficulty"]
-    yield Row(
-        "Atlas Fig. 8",
-        record.dataset,
-        "Estimated difficulty follows readers' errors",
-        SIGNIFICANT,
-        "r = {correlation:.2f}, p = {p:.4f}".format(**facts),
-        ON_A_STAND_IN[0] if facts["p"] < 0.05 else INCONCLUSIVE,
-        "p under 0.05",
-        facts["correlation"],
-        profile=record.profile,
-        origin=origins([record]),
-    )
+    found = (facts["correlation"], *correlation_interval(facts["correlation"], facts["images"]))
+    text = f"Estimated difficulty follows readers' errors (r; permutation p = {facts['p']:.3f})"
+    yield row(record, "Fig. 8", text, found, form=".2f")
     worst = record.tables["concepts"].sort_values("low").iloc[0]
     text = (
         f"Every concept's ROC is above the diagonal (AUC of the least certain, {worst['concept']})"

@@ -30,6 +30,7 @@ from tide.sharing.model import Card, Model, Split, open_model
 from tide.text import spreadsheet
 
 SIZES = range(32, 257, 16)
+FEWER_SIZES = {"tsgan": range(32, 257, 32), "stylegan2": [96]}
 HELD_OUT_PARTS = 5
 LEAST_STEPS = 10
 NOTICE = """This folder is as sensitive as the frames that it was trained on. Do not share it.
@@ -154,6 +155,8 @@ def train(
         raise TideError(f"Expected a model out of {', '.join(list(METHODS)[1:])}, got {model!r}.")
     if size is not None and size not in SIZES:
         raise TideError(f"Expected a size from 32 to 256 that divides by 16, got {size}.")
+    if size is not None and size not in (sizes := FEWER_SIZES.get(method or SWELL, SIZES)):
+        raise TideError(f"Expected a size out of {list(sizes)} for {method}, got {size}.")
     if minutes is not None and not 0 < minutes < float("inf"):
         raise TideError(f"Expected more than 0 minutes, got {minutes}.")
     target = open_model(out)
