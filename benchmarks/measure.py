@@ -34,7 +34,7 @@ def python(work, *arguments):
                 break
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
-    return Row(work, time.perf_counter() - started, peak / 1e9, note=printed)
+    return Row(work, time.perf_counter() - started, peak / 1e9, note=printed.strip())
 
 
 def tide(work, *arguments):
