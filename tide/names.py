@@ -9,7 +9,8 @@ DINO = "vit_small_patch14_dinov2.lvd142m"
 BACKBONE_TITLES = {INCEPTION: "Inception-v3", DINO: "DINOv2", STAND_IN: "stand-in"}
 
 CLIPS, KATHER, ROCKS, CELLVIZIO = "Kvasir-Capsule clips", "Kather 2016", "Rocks", "Cellvizio video"
-COMMITTED = (*PUBLIC, CLIPS, KATHER, ROCKS, CELLVIZIO)  # only their results are committed
+ATLAS_DATA = (CLIPS, KATHER, ROCKS, CELLVIZIO)
+COMMITTED = (*PUBLIC, *ATLAS_DATA)  # only their results are committed
 DENSE_SIFT, FEATURES, NBNN, BALANCED = "sift", "features", "nbnn", "balanced"
 ATLAS_METHODS = {
     "haralick": "Haralick",

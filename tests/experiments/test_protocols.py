@@ -147,6 +147,11 @@ def test_records_of_changed_frames_are_not_reported(run, tree):
     assert open_run("smoke", tree).records() == []
 
 
+def test_the_same_frames_under_another_name_are_another_run(run):
+    survey.record_frames(run)
+    assert replace(run, dataset=replace(run.dataset, name="Own data: copy")).computed() == []
+
+
 def test_a_kid_tree_fills_the_kid_rows_and_figure_four(quick, tmp_path, frames, save):
     kinds = {"normal": "normal-small-bowel/normalsb", "abnormal": "inflammatory/inflammatory"}
     for index, (image, label) in enumerate(zip(frames.images, frames.labels, strict=True)):

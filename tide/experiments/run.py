@@ -15,7 +15,7 @@ from tide.errors import DataError, TideError, UnavailableError
 from tide.experiments.executor import results_of
 from tide.experiments.store import Job, Result, Store
 from tide.models.backbones import fetch_weights
-from tide.names import COMMITTED, KVASIR, PHANTOM, PUBLIC, STAND_IN, slug
+from tide.names import ATLAS_DATA, COMMITTED, KVASIR, PHANTOM, PUBLIC, STAND_IN, slug
 from tide.profiles import REAL, SMOKE, TIDE, TITLES, Profile, profile_named
 from tide.records import Record, load_records, load_reference, settings_for
 
@@ -73,7 +73,8 @@ class Run:
 
     def computed(self) -> list[Record]:
         this_run = (self.profile.name, self.frames.digest)
-        saved = load_records(self.out / "records")
+        names = (self.dataset.name, *ATLAS_DATA)
+        saved = [r for r in load_records(self.out / "records") if r.dataset in names]
         return [r for r in saved if (r.profile, r.frames_digest) == this_run and r.is_current]
 
     def reference(self) -> list[Record]:
