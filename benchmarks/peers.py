@@ -120,21 +120,21 @@ def metrics(inputs):
 
 def full_size(inputs):
     images, device = read_frames(inputs.frames(100)).images, trainer.best_device().type
-    steps = 2 if device == "cpu" else 50
+    window = 1 if device == "cpu" else 25
 
     def step_and_sample():
         build = partial(generation.build, PAPER.generators[TIDE], PAPER.size)
         with mock.patch("tide.models.vae.COLLAPSED_KL", -1):
             model, history = trainer.train(
-                build, images, Schedule(32, 1e-4, steps, window=steps // 2)
+                build, images, Schedule(32, 1e-4, 4 * window, window=window)
             )
         return (
-            history[-1]["seconds"] / (steps // 2),
-            timed(lambda: model.sample(32, 0))[0],
+            np.median([row["seconds"] for row in history[1:]]) / window,
+            timed(lambda: model.sample(32, 0), 3)[0],
             history[-1]["loss"],
         )
 
-    ours, plain = step_and_sample(), plainly(step_and_sample)
+    plain, ours = plainly(step_and_sample), step_and_sample()  # ours changes the allocator
     yield Row(
         f"full-size TIDE, a step of 32, {device}",
         ours[0],
@@ -242,9 +242,9 @@ def sift(_):
 GROUPS = {
     "reading": reading,
     "metrics": metrics,
-    "full-size": full_size,
     "classifiers": classifiers,
     "drawing": drawing,
     "search": search,
     "sift": sift,
+    "full-size": full_size,
 }

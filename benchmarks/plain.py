@@ -18,6 +18,8 @@ def plainly(call):
             "tide.models.base.Trainable.optimiser",
             lambda _, weights, betas: torch.optim.Adam(weights, betas=betas),
         ),
+        mock.patch("tide.models.winograd.WinogradConv2d.forward", torch.nn.Conv2d.forward),
+        mock.patch("tide.models.tide_full.keep_freed_memory"),
         mock.patch("torch.cuda.is_bf16_supported", lambda **_: False),
     ):
         return call()

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from tide.models.winograd import WinogradConv2d
+
 SCALES = (3, 5, 7)
 
 
@@ -17,7 +19,7 @@ def doubling_conv(inputs: int, outputs: int) -> nn.ConvTranspose2d:
 
 
 def relu(layer: nn.Module) -> nn.Sequential:
-    return nn.Sequential(layer, nn.ReLU())
+    return nn.Sequential(layer, nn.ReLU(inplace=True))
 
 
 def silu(layer: nn.Module) -> nn.Sequential:
@@ -39,10 +41,12 @@ class MultiscaleBlock(nn.Module):
         self, inputs: int, filters: int, multiscale: bool = True, residual: bool = True
     ) -> None:
         super().__init__()
-        self.branches = nn.ModuleList(relu(conv(inputs, filters, k)) for k in kernels(multiscale))
+        self.branches = nn.ModuleList(
+            relu(WinogradConv2d(inputs, filters, k)) for k in kernels(multiscale)
+        )
         self.mix = relu(conv(3 * filters, 3 * filters, 1, bias=False))
-        self.fuse = relu(conv(3 * filters, filters))
-        self.shortcut = relu(conv(inputs, filters)) if residual else None
+        self.fuse = relu(WinogradConv2d(3 * filters, filters))
+        self.shortcut = relu(WinogradConv2d(inputs, filters)) if residual else None
         self.project = relu(conv(filters, filters, 1, bias=False))
 
     def forward(self, x: Tensor) -> Tensor:

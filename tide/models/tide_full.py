@@ -4,8 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
+import numpy as np
 from torch import nn
 
+from tide.models.allocator import keep_freed_memory
 from tide.models.blocks import MultiscaleBlock, conv, doubling_conv, relu
 from tide.models.vae import LATENTS, Vae
 
@@ -85,3 +87,6 @@ class Tide(Vae):
         build_encoder = {"described": described_encoder, "released": released_encoder}[encoder]
         super().__init__(build_encoder(size, block), decoder(size, block))
         self.apply(glorot)
+
+    def prepare(self, images: np.ndarray, labels: np.ndarray) -> None:
+        keep_freed_memory()
