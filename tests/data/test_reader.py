@@ -1,12 +1,16 @@
 import io
 import shutil
 import tarfile
+import tracemalloc
 import zipfile
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tide.data.datasets import named_frames
+from tide.data.frames import take_in_place
 from tide.data.layouts import normal_and_abnormal
 from tide.data.reader import read_frames
 from tide.errors import DataError
@@ -25,6 +29,24 @@ def build(tmp_path, frames, save):
 def test_class_folders_with_patients(tree, frames):
     found = read_frames(tree, 48)
     assert (found.digest, found.patients.tolist()) == (frames.digest, frames.patients.tolist())
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.permutations(range(7)), st.integers(0, 7))
+def test_taking_in_place_equals_indexing(order, count):
+    images = np.arange(7 * 4 * 4 * 3).reshape(7, 4, 4, 3)
+    rows = np.array(order)[:count]
+    assert np.array_equal(take_in_place(images.copy(), rows), images[rows])
+
+
+def test_reading_holds_the_frames_once(tmp_path, frames, save):
+    for index in range(400):
+        save(tmp_path / "normal" / f"{index}.png", frames.images[index % len(frames)])
+    tracemalloc.start()
+    held = read_frames(tmp_path, 192).images.nbytes
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.5 * held
 
 
 @pytest.mark.parametrize("form", ["zip", "tar", "gztar"])

@@ -32,7 +32,8 @@ def decode(content: bytes, name: str, size: int, kid_crop: bool = False) -> np.n
                 raise ValueError("it holds several pictures; save each as a file of its own")
             if not kid_crop:  # a JPEG can be decoded at a half, a quarter or an eighth of its size
                 opened.draft(None, (round(DRAFT_MARGIN * size),) * 2)
-            image = to_rgb(ImageOps.exif_transpose(opened))
+            ImageOps.exif_transpose(opened, in_place=True)  # which also decodes it
+            image = to_rgb(opened)
     except Image.DecompressionBombError:
         raise DataError(
             f"{name} is past the limit of {MAX_PIXELS:,} pixels an image. Shrink or remove it."
@@ -49,8 +50,9 @@ def decode(content: bytes, name: str, size: int, kid_crop: bool = False) -> np.n
 def central_square(image: Image.Image, size: int, side: int = 0) -> np.ndarray:
     side = side or min(image.size)
     left, top = (image.width - side) // 2, (image.height - side) // 2
-    square = image.crop((left, top, left + side, top + side))
-    return np.asarray(square.resize((size, size), Image.Resampling.BICUBIC))
+    if image.size != (side, side):
+        image = image.crop((left, top, left + side, top + side))
+    return np.asarray(image.resize((size, size), Image.Resampling.BICUBIC))
 
 
 def encode_png(image: np.ndarray, compress_level: int = 6) -> bytes:
@@ -76,4 +78,4 @@ def to_rgb(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:
         # What is transparent was never seen, so it becomes black like the rim of a frame.
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
-    return image.convert("RGB")
+    return image if image.mode == "RGB" else image.convert("RGB")

@@ -15,7 +15,7 @@ from tide.errors import DataError
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 MAX_ARCHIVE_DEPTH = 2  # Kvasir-Capsule comes as a zip of tars
-MAX_FILE_BYTES = 256 * 2**20
+USUAL_FILE_BYTES, MAX_FILE_BYTES = 2**16, 256 * 2**20
 CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 ARCHIVE_ERRORS = (
     zipfile.BadZipFile,
@@ -37,7 +37,9 @@ class File(NamedTuple):
     def read(self) -> bytes:
         try:
             with self.open() as stream:
-                content = stream.read(MAX_FILE_BYTES + 1)
+                content = stream.read(USUAL_FILE_BYTES)  # a read reserves all that it asks for
+                if len(content) == USUAL_FILE_BYTES:
+                    content += stream.read(MAX_FILE_BYTES + 1 - len(content))
         except ARCHIVE_ERRORS as error:
             raise DataError(f"The archive is damaged at {self.path}: {error}") from error
         if len(content) > MAX_FILE_BYTES:

@@ -11,6 +11,14 @@ import numpy as np
 
 NORMAL, ABNORMAL = "normal", "abnormal"
 CLASSES = (NORMAL, ABNORMAL)
+TEXT_COLUMNS = ("labels", "patients", "names")
+
+
+def take_in_place(images: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`images[rows]`, written over `images` a line of pixels at a time, so that none is doubled."""
+    for line in range(images.shape[1]):
+        images[: len(rows), line] = images[rows, line]
+    return images[: len(rows)]
 
 
 class Skipped(NamedTuple):
@@ -39,8 +47,15 @@ class Frames:
         return f"Frames({self.class_counts}, patients={self.patient_count})"
 
     def __getitem__(self, chosen: np.ndarray | slice) -> "Frames":
-        columns = ("images", "labels", "patients", "names")
-        return replace(self, **{column: getattr(self, column)[chosen] for column in columns})
+        return self.with_rows(chosen, self.images[chosen])
+
+    def with_rows(self, chosen: np.ndarray | slice, images: np.ndarray) -> "Frames":
+        texts = {column: getattr(self, column)[chosen] for column in TEXT_COLUMNS}
+        return replace(self, images=images, **texts)
+
+    def shrink_to(self, kept: np.ndarray) -> "Frames":
+        """As `self[kept]` for a mask, but in the same memory: `self` cannot be used after."""
+        return self.with_rows(kept, take_in_place(self.images, np.flatnonzero(kept)))
 
     def of_class(self, label: str) -> "Frames":
         return self[self.labels == label]

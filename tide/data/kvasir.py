@@ -71,13 +71,15 @@ def read_listed(source: Path, listed: list[PurePosixPath], size: int) -> Frames 
                 yield file._replace(path=path)
 
     skipped: list[Skipped] = []
-    decoded = list(reader.decode_all(listed_files(), size, skipped))
+    paths, images = reader.stacked(reader.decode_all(listed_files(), size, skipped), size)
     if wanted:
         return None
     if skipped:
         raise DataError(f"{skipped[0].path}, a frame of the paper's list, is {skipped[0].reason}.")
-    entries = (reader.Entry(str(p), p.parent.name, layouts.video_of(p), x) for p, x in decoded)
-    return reader.assemble(entries, layouts.KVASIR)
+    entries = (
+        reader.Entry(str(p), p.parent.name, layouts.video_of(p), i) for i, p in enumerate(paths)
+    )
+    return reader.assemble(entries, images, layouts.KVASIR)
 
 
 def find_in(source: Path, size: int) -> Frames | None:

@@ -14,6 +14,7 @@ INFLAMED, FIBRIN = np.array([0.72, 0.10, 0.12]), np.array([0.95, 0.90, 0.72])
 def phantom(videos: int = 12, length: int = 16, size: int = 48, seed: int = 0) -> Frames:
     """Seeded videos; in two of every three, a lesion is in view for the second half."""
     entries = []
+    images: list[np.ndarray] = []
     for video in range(videos):
         onset = length // 2 if video % 3 else length
         for index, image in enumerate(
@@ -21,8 +22,11 @@ def phantom(videos: int = 12, length: int = 16, size: int = 48, seed: int = 0) -
         ):
             label = ABNORMAL if index >= onset else NORMAL
             patient = f"phantom-{video:02}"
-            entries.append(reader.Entry(f"{label}/{patient}_{index:04}", label, patient, image))
-    return reader.assemble(entries, "phantom")
+            entries.append(
+                reader.Entry(f"{label}/{patient}_{index:04}", label, patient, len(images))
+            )
+            images.append(image)
+    return reader.assemble(entries, np.stack(images), "phantom")
 
 
 def film(rng: np.random.Generator, length: int, size: int, onset: int) -> Iterator[np.ndarray]:

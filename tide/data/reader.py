@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from tide.data import decode, files, layouts, tables
 from tide.data.files import File
-from tide.data.frames import Frames, Skipped
+from tide.data.frames import Frames, Skipped, take_in_place
 from tide.errors import DataError
 
 NOTE_SUFFIXES = {".md", ".json", ".pdf", ".yml", ".yaml", ""} | tables.SUFFIXES
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
     name: str
     label: str
     patient: str
-    image: np.ndarray
+    row: int  # of its picture, among those decoded
 
 
 def read_frames(source: str | Path, size: int = SIZE) -> Frames:
@@ -38,16 +38,16 @@ def read_frames(source: str | Path, size: int = SIZE) -> Frames:
         raise DataError(f"{source} does not exist.")
     skipped: list[Skipped] = []
     if source.is_dir() or files.is_archive(source.name):
-        entries, layout = read_tree(source, size, skipped)
+        entries, images, layout = read_tree(source, size, skipped)
     elif source.suffix.lower() in tables.SUFFIXES:
-        entries, layout = read_listed(source, size, skipped), "table"
+        entries, images, layout = *read_listed(source, size, skipped), "table"
     else:
         raise DataError(f"Expected a folder, a zip or tar archive, a CSV or an XLSX, got {source}.")
-    entries = without_conflicts(one_spelling(entries), skipped)
+    entries = without_conflicts(one_spelling(entries), images, skipped)
     if not entries:
         reasons = "".join(f"\n  {entry.path}: {entry.reason}" for entry in skipped[:10])
         raise DataError(f"{source} holds no usable image.{reasons}")
-    return assemble(entries, layout, skipped)
+    return assemble(entries, images, layout, skipped)
 
 
 def as_frames(source: str | Path | Frames, size: int | None = None) -> Frames:
@@ -75,11 +75,18 @@ def native_side(source: Path) -> int:
     return min(sides, default=SIZE)
 
 
-def assemble(entries: Iterable[Entry], layout: str, skipped: Iterable[Skipped] = ()) -> Frames:
-    """Frames in an order that depends on neither the container nor the rows' order."""
+def assemble(
+    entries: Iterable[Entry], images: np.ndarray, layout: str, skipped: Iterable[Skipped] = ()
+) -> Frames:
+    """Frames in an order that depends on neither the container nor the rows' order.
+
+    They are sorted within `images`, which cannot be used after.
+    """
     ordered = sorted(entries, key=lambda e: (e.label.casefold(), e.name.casefold(), e.name))
-    names, labels, patients, images = (np.array(column) for column in zip(*ordered, strict=True))
-    return Frames(images, labels, patients, names, layout, tuple(sorted(skipped)))
+    names, labels, patients, rows = (np.array(column) for column in zip(*ordered, strict=True))
+    return Frames(
+        take_in_place(images, rows), labels, patients, names, layout, tuple(sorted(skipped))
+    )
 
 
 def decode_all(
@@ -110,7 +117,20 @@ def decode_all(
                     skipped.append(Skipped(str(path), str(error)))
 
 
-def read_tree(source: Path, size: int, skipped: list[Skipped]) -> tuple[list[Entry], str]:
+def stacked(
+    decoded: Iterable[tuple[PurePosixPath, np.ndarray]], size: int
+) -> tuple[list[PurePosixPath], np.ndarray]:
+    """One buffer that grows, where stacking a list would hold every picture twice."""
+    paths, pixels = [], bytearray()
+    for path, image in decoded:
+        paths.append(path)
+        pixels += image.data
+    return paths, np.frombuffer(pixels, np.uint8).reshape(-1, size, size, 3)
+
+
+def read_tree(
+    source: Path, size: int, skipped: list[Skipped]
+) -> tuple[list[Entry], np.ndarray, str]:
     # Names first: a bad archive is refused before any decoding, and the layout sets the crop.
     wanted = set()
     for path in (file.path for file in files.walk(source)):
@@ -124,20 +144,19 @@ def read_tree(source: Path, size: int, skipped: list[Skipped]) -> tuple[list[Ent
             wanted.add(path)
     layout = layouts.recognise(list(wanted))
     found = (file for file in files.walk(source) if file.path in wanted)
-    decoded = list(decode_all(found, size, skipped, kid_crop=layout == layouts.KID))
-    paths = [path for path, _ in decoded]
+    paths, images = stacked(decode_all(found, size, skipped, layout == layouts.KID), size)
     lone_class = source.resolve().name.split(".")[0]
     placed = layouts.classes_and_patients(paths, layout, lone_class)
     entries = []
-    for (path, image), (label, patient) in zip(decoded, placed, strict=True):
+    for row, (path, (label, patient)) in enumerate(zip(paths, placed, strict=True)):
         if label:
-            entries.append(Entry(str(path), label, patient, image))
+            entries.append(Entry(str(path), label, patient, row))
         else:
             skipped.append(Skipped(str(path), "not in a class folder"))
-    return entries, layout
+    return entries, images, layout
 
 
-def read_listed(table: Path, size: int, skipped: list[Skipped]) -> list[Entry]:
+def read_listed(table: Path, size: int, skipped: list[Skipped]) -> tuple[list[Entry], np.ndarray]:
     rows = defaultdict(list)
     for row in tables.read_table(table):
         if row.path and row.label:
@@ -150,11 +169,13 @@ def read_listed(table: Path, size: int, skipped: list[Skipped]) -> list[Entry]:
             lines = " and ".join(str(row.line) for row in listed)
             raise DataError(f"{table.name}, lines {lines}: {path} is given different patients.")
     found = (files.on_disk(table.parent / path, str(path)) for path in rows)
-    return [
-        Entry(str(path), row.label, row.patient or layouts.video_of(path), image)
-        for path, image in decode_all(found, size, skipped)
+    paths, images = stacked(decode_all(found, size, skipped), size)
+    entries = [
+        Entry(str(path), row.label, row.patient or layouts.video_of(path), place)
+        for place, path in enumerate(paths)
         for row in rows[path]
     ]
+    return entries, images
 
 
 def gist(text: str) -> str:
@@ -177,11 +198,13 @@ def one_spelling(entries: list[Entry]) -> list[Entry]:
     return [e._replace(label=labels[e.label], patient=patients[e.patient]) for e in entries]
 
 
-def without_conflicts(entries: list[Entry], skipped: list[Skipped]) -> list[Entry]:
+def without_conflicts(
+    entries: list[Entry], images: np.ndarray, skipped: list[Skipped]
+) -> list[Entry]:
     """Leave out, and name, each picture that is filed under two labels or listed twice."""
     copies = defaultdict(list)
     for entry in entries:
-        copies[hash(entry.image.tobytes())].append(entry)
+        copies[hash(images[entry.row].tobytes())].append(entry)
     kept: list[Entry] = []
     for same in copies.values():
         labels = sorted({entry.label for entry in same})
