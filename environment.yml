@@ -25,7 +25,7 @@ dependencies:
   - pooch>=1.8
   - pytorch>=2.6
   - requests>=2.32
-  - safetensors>=0.4
+  - safetensors>=0.8
   - scikit-learn>=1.6
   - scipy>=1.14
   - seaborn>=0.13

@@ -12,20 +12,25 @@ from typing import Any
 from tide.errors import DataError, TideError
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
-    """Readers find the old file or the whole new one, never a part."""
+@contextmanager
+def new_file(path: Path) -> Iterator[Path]:
+    """A file to write. At `path`, readers find the old one or the whole new one, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
-        with partial.open("wb") as stream:
-            stream.write(content.encode() if isinstance(content, str) else content)
-            stream.flush()
+        yield partial
+        with partial.open("rb+") as stream:
             os.fsync(stream.fileno())
         partial.replace(path)
     except OSError as error:  # a full disk names no file
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    with new_file(path) as partial:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def refuse_used(folder: Path) -> Path:

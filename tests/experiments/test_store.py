@@ -87,6 +87,25 @@ def test_a_full_disk_is_named_and_finished_work_stays(tmp_path, monkeypatch):
     assert (results_of([second], store)[0].arrays["value"], calls) == (11, [1, 10, 10])
 
 
+def test_a_write_that_the_system_cuts_short_keeps_the_old_result(tmp_path):
+    resource = pytest.importorskip("resource")
+    slot, limits = store_module.Slot(tmp_path / "result"), resource.getrlimit(resource.RLIMIT_FSIZE)
+    slot.save(Result({"value": np.ones(2)}))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, limits[1]))
+    try:
+        with pytest.raises(OSError, match=r"too large.*result"):
+            slot.save(Result({"value": np.ones(10**6)}))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (slot.load().arrays["value"].tolist(), list(tmp_path.iterdir())) == ([1, 1], [slot.path])
+
+
+def test_a_result_is_as_readable_as_any_new_file(tmp_path):
+    store_module.Slot(tmp_path / "result").save(Result())
+    (tmp_path / "other").touch()
+    assert (tmp_path / "result").stat().st_mode == (tmp_path / "other").stat().st_mode
+
+
 def test_two_runs_at_once_compute_a_step_once(tmp_path):
     calls = []
     job = replace(

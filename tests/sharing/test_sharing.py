@@ -69,7 +69,7 @@ def test_nothing_of_the_real_data_is_named(model, tmp_path):
 def remembering(model, monkeypatch, every):
     """The model, made to return a turned training frame as all but each `every`th image."""
     opened = open_model(model)
-    seen = opened.split.frames[~opened.split.held_out].images
+    seen = opened.read_split().shrink_to_training().images
     for generator in opened.generators.values():
 
         def images_from(noise, draw=generator.images_from):
@@ -189,12 +189,12 @@ def test_burned_in_text_reaches_neither_training_nor_samples(tmp_path):
         frames.images[index] = image
     opened = open_model(train(frames, tmp_path / "model", **BRIEFLY))
     ink = frames.images.min((0, 3)) > 200
-    assert ink.any() and not opened.split.frames.images[:, ink].any()
+    assert ink.any() and not opened.read_split().frames.images[:, ink].any()
     assert not opened.generators["normal"].sample(2, 0)[:, ink].any()
 
 
 def test_an_evaluation_counts_copies_and_keeps_names_private(model, tmp_path):
-    split = open_model(model).split
+    split = open_model(model).read_split()
     seen = split.frames[~split.held_out]
     result = judge(FRAMES, replace(seen, images=seen.images[:, ::-1].copy()), model=model)
     assert result.figures == json.loads((result.folder / "evaluation.json").read_text())

@@ -21,18 +21,22 @@ def results_of(jobs: list[Job], store: Store, share_cores: bool = False) -> list
     return [store.load(job) for job in jobs]
 
 
-def workers_and_threads(jobs: list[Job], share_cores: bool = False) -> tuple[int, int]:
+def worker_count(jobs: list[Job]) -> int:
+    worth_it = best_device().type == "cpu" and sum(job.seconds for job in jobs) > WORTH_A_PROCESS
+    return min(joblib.cpu_count(), MOST_WORKERS, len(jobs)) if worth_it else 1
+
+
+def fixed_threads(job: Job) -> int:
     """Rounding depends on the thread count, so it is fixed by the step, not by what else runs.
 
-    Generators train two at a time; the other steps are many and small. With `share_cores`, speed
-    comes first, and the jobs divide every core among them.
+    Generators train two at a time; the other steps are many and small.
     """
-    cores, on_cpu = joblib.cpu_count(), best_device().type == "cpu"
-    worth_it = on_cpu and sum(job.seconds for job in jobs) > WORTH_A_PROCESS
-    workers = min(cores, MOST_WORKERS, len(jobs)) if worth_it else 1
-    if share_cores:
-        return workers, max(1, cores // workers)
-    return workers, max(1, cores // 2) if jobs[0].step == "train" else 1
+    return max(1, joblib.cpu_count() // 2) if job.step == "train" else 1
+
+
+def shared_threads(jobs: list[Job]) -> int:
+    """Where speed comes first, the jobs divide every core among them."""
+    return joblib.cpu_count() // worker_count(jobs)
 
 
 def compute_missing(jobs: list[Job], store: Store, share_cores: bool = False) -> None:
@@ -42,9 +46,8 @@ def compute_missing(jobs: list[Job], store: Store, share_cores: bool = False) ->
         return
     compute_missing([need for job in waiting for need in job.needs], store)
     waiting = [job for job in waiting if not store.has(job)]  # some were also needs
-    workers, shared = workers_and_threads(waiting or jobs, share_cores)
     threads = {
-        job: shared if share_cores else workers_and_threads([job])[1]
+        job: shared_threads(waiting) if share_cores else fixed_threads(job)
         for job in sorted(waiting, key=lambda job: -job.seconds)
     }
     with progress_of(waiting, store):
@@ -55,7 +58,7 @@ def compute_missing(jobs: list[Job], store: Store, share_cores: bool = False) ->
             if sent:
                 cluster.compute_on_cluster(sent, store)
         # `max_nbytes=None` keeps joblib from leaving frames in a temporary folder.
-        joblib.Parallel(workers, batch_size=1, max_nbytes=None)(
+        joblib.Parallel(worker_count(waiting), batch_size=1, max_nbytes=None)(
             joblib.delayed(compute)(job, store, count) for job, count in threads.items()
         )
 

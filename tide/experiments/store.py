@@ -13,7 +13,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from tide.atomic import write_atomically
+from tide.atomic import new_file
 from tide.errors import TideError
 from tide.revisions import REVISIONS
 
@@ -43,12 +43,20 @@ class Slot:
         arrays = {name: np.asarray(array, order="C") for name, array in result.arrays.items()}
         header = {"format_version": str(FORMAT_VERSION), "facts": json.dumps(result.facts)}
         header["checksum"] = checksum(arrays, header["facts"])
-        write_atomically(self.path, safetensors.numpy.save(arrays, header))
+        try:
+            with new_file(self.path) as partial:
+                partial.touch()
+                usual_mode = partial.stat().st_mode  # safetensors would lock colleagues out
+                safetensors.numpy.save_file(arrays, partial, header)
+                partial.chmod(usual_mode)
+        except safetensors.SafetensorError as error:  # as it reports a full disk
+            raise OSError(f"{error}: {self.path}") from error
 
     def load(self, arrays: bool = True) -> Result | None:
         """None if the file is absent or damaged: either way the step is computed again."""
         try:
-            with safetensors.safe_open(self.path, "numpy") as file:
+            # Mapping the file would count a large one twice against the process's memory.
+            with safetensors.safe_open(self.path, "numpy", backend="pread") as file:
                 header = file.metadata()
                 if int(header["format_version"]) > FORMAT_VERSION:
                     raise TideError(f"{self.path} was written by a newer tide. Upgrade to read it.")

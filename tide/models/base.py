@@ -29,6 +29,10 @@ class Trainable(nn.Module):
     def prepare(self, images: np.ndarray, labels: np.ndarray) -> None:
         """Fit whatever is computed from the data before the first step."""
 
+    def inputs(self, images: np.ndarray) -> np.ndarray:
+        """What batches are drawn from, [n, h, w, 3] in 0 to 255: the place for work done once."""
+        return images
+
     def parts(self) -> dict[str, nn.Module]:
         """The modules that each get an optimiser."""
         return {"all": self}
@@ -76,7 +80,7 @@ class Generator(Trainable):
 
 
 def to_floats(images: np.ndarray | Tensor, device: torch.device | None = None) -> Tensor:
-    """uint8 [n, h, w, 3] to float [n, 3, h, w] in [0, 1], channels last in memory."""
+    """[n, h, w, 3] in 0 to 255 to float [n, 3, h, w] in [0, 1], channels last in memory."""
     pixels = images if isinstance(images, Tensor) else torch.tensor(images)
     return pixels.to(device).permute(0, 3, 1, 2) / 255
 

@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from tide.models.base import Batch, Generator, Update, float_batches
+from tide.models.base import INFERENCE_BATCH, Batch, Generator, Update, float_batches
 from tide.models.field_of_view import FieldOfView
 from tide.models.flow import Sampler, flow_loss
 from tide.models.muon import Muon
@@ -80,8 +80,10 @@ class Swell(Generator):
         tissue = self.field.fill(frames)
         self.coarse_code.fit(shrink(tissue), traits_of(tissue))
         self.detail_code.fit(tissue, traits_of(tissue))
-        traits = [traits_of(self.field.fill(batch)) for batch in float_batches(images)]
-        self.prior.fit(torch.cat(traits), labels)
+        traits = torch.empty(len(images), TRAITS)
+        for rows, batch in zip(traits.split(INFERENCE_BATCH), float_batches(images), strict=True):
+            rows.copy_(traits_of(self.field.fill(batch)))
+        self.prior.fit(traits, labels)
 
     def parts(self) -> dict[str, nn.Module]:
         return {"coarse": self.coarse, "detail": self.detail}

@@ -108,7 +108,8 @@ class Trainer:
         seed: int,
     ) -> None:
         self.model, self.schedule, self.seed = model, schedule, seed
-        self.images = torch.tensor(images, device=model.device)
+        shareable = np.require(model.inputs(images), requirements=["C_CONTIGUOUS", "WRITEABLE"])
+        self.images = torch.from_numpy(shareable).to(model.device)
         self.labels = torch.tensor(labels, device=model.device)
         self.total = schedule.total_steps(len(images))
         self.history: History = []

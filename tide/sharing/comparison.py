@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tide.data import layouts, overlays
+from tide.data import layouts
 from tide.data.frames import CLASSES, Frames
 from tide.data.reader import as_frames, gist
 from tide.errors import DataError, TideError
@@ -25,8 +25,9 @@ class Comparison:
     limits: list[str]
 
 
-def pictures_of(frames: Frames) -> np.ndarray:
-    return np.array([hash(image.tobytes()) for image in frames.images])
+def pictures_of(frames: Frames, mask: np.ndarray | None = None) -> np.ndarray:
+    shown = 1 if mask is None else ~mask[:, :, None]
+    return np.array([hash((image * shown).tobytes()) for image in frames.images])
 
 
 def spelled_as(frames: Frames, classes: list[str]) -> Frames:
@@ -55,16 +56,17 @@ def with_shared_classes(real: Frames, synthetic: Frames) -> tuple[Frames, Frames
 
 def from_model(real: Source, folder: str | Path) -> tuple[Frames, Frames | None]:
     model = open_model(folder)
-    split, frames = model.split, as_frames(real, model.card.size)
-    frames = overlays.masked(frames, split.mask)
-    if not np.isin(pictures_of(split.frames[~split.held_out]), pictures_of(frames)).all():
+    split = model.read_split()
+    given = pictures_of(as_frames(real, model.card.size), split.mask)
+    # The model's own copy has its class names and its patients, and nothing that it never saw.
+    unseen = split.frames[split.held_out]
+    seen = split.shrink_to_training()
+    if not np.isin(pictures_of(seen), given).all():
         raise DataError(
             f"The real frames lack some that {model.folder} was trained on, so copies of those "
             "would go unnoticed. Name the same data as for `tide train`."
         )
-    # The model's own copy has its class names and its patients, and nothing that it never saw.
-    unseen = split.frames[split.held_out]
-    return split.frames[~split.held_out], unseen if len(unseen) >= LEAST_IMAGES else None
+    return seen, unseen if len(unseen) >= LEAST_IMAGES else None
 
 
 def read_comparison(

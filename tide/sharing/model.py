@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tide.atomic import read_versioned, write_atomically
-from tide.data.frames import Frames
+from tide.data.frames import TEXT_COLUMNS, Frames
 from tide.errors import TideError
 from tide.experiments.generation import restore
 from tide.experiments.store import Result, Slot
@@ -21,7 +21,6 @@ from tide.schedule import Schedule
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("shipped")
-TEXT_COLUMNS = ("labels", "patients", "names")
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,10 @@ class Split:
     frames: Frames
     held_out: np.ndarray  # True for each frame that the generator never sees
     mask: np.ndarray  # the overlays, already black in `frames`
+
+    def shrink_to_training(self) -> Frames:
+        """The held-out frames are overwritten."""
+        return self.frames.shrink_to(~self.held_out)
 
 
 @dataclass(frozen=True)
@@ -78,8 +81,8 @@ class Model:
         content = {"format_version": FORMAT_VERSION, **asdict(card)}
         write_atomically(self.folder / "model.json", json.dumps(content, indent=1) + "\n")
 
-    @cached_property
-    def split(self) -> Split:
+    def read_split(self) -> Split:
+        """Read anew each time, so that the caller may shrink or drop it."""
         saved = self.read("frames")
         labels, patients, names = (np.array(saved.facts[column]) for column in TEXT_COLUMNS)
         frames = Frames(saved.arrays["images"], labels, patients, names)
@@ -109,7 +112,7 @@ class Model:
         card = self.card
         count = 1 if card.recipe.conditional else len(card.classes)
         trained = [self.read(f"weights-{index}") for index in range(count)]
-        crops = self.split.frames[~self.split.held_out] if card.recipe.network == "tsgan" else None
+        crops = self.read_split().shrink_to_training() if card.recipe.network == "tsgan" else None
         return restore(card.recipe, card.size, trained, list(card.classes), crops)
 
 

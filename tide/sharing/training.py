@@ -19,7 +19,7 @@ from tide.data.frames import Frames
 from tide.data.reader import as_frames
 from tide.errors import DataError, TideError
 from tide.experiments import generation
-from tide.experiments.executor import results_of, workers_and_threads
+from tide.experiments.executor import results_of, shared_threads, worker_count
 from tide.experiments.status import duration
 from tide.experiments.store import Store
 from tide.metrics.audit import Audit
@@ -55,7 +55,8 @@ def hold_out(frames: Frames) -> np.ndarray:
     return held
 
 
-def prepare(frames: Frames, keep_overlays: bool, say: Say) -> Split:
+def prepare(frames: Frames, keep_overlays: bool, say: Say) -> tuple[Split, np.ndarray]:
+    """The frames, masked in place, and a picture of the mask."""
     frames = with_safe_classes(frames)
     if len(frames) < 2:
         raise DataError("Training needs at least 2 frames, got 1.")
@@ -66,34 +67,36 @@ def prepare(frames: Frames, keep_overlays: bool, say: Say) -> Split:
     say(f"Held out: {held.sum():,} frames. Training on {(~held).sum():,}.")
     if lacking := sorted(set(frames.labels.tolist()) - set(frames.labels[held].tolist())):
         say(f"Too few patients to hold one out of: {', '.join(lacking)}.")
-    return Split(overlays.masked(frames, mask), held, mask)
+    picture = overlays.outlined(frames, mask)
+    frames.images[:, mask] = 0
+    return Split(frames, held, mask), picture
 
 
 def timed_recipe(method: str, frames: Frames, minutes: float | None) -> Recipe:
     """The profile's recipe, with this machine's rate and, if asked, the steps that fit in."""
     recipe, classes = LAPTOP.generators[method], list(frames.class_counts)
     jobs = generation.training_jobs(recipe, frames, classes)
-    workers, threads = workers_and_threads(jobs, share_cores=True)
     build = partial(generation.build, recipe, frames.size, len(classes))
-    with using_threads(threads):
+    with using_threads(shared_threads(jobs)):
         step = seconds_a_step(build, frames.images[:: -(-len(frames) // 64)], recipe.schedule)
     schedule = recipe.schedule
     if minutes is not None:
-        steps = max(LEAST_STEPS, round(60 * minutes / step / -(-len(jobs) // workers)))
+        steps = max(LEAST_STEPS, round(60 * minutes / step / -(-len(jobs) // worker_count(jobs))))
         schedule = replace(schedule, steps=steps, window=min(schedule.window, steps // 5))
     return replace(recipe, schedule=schedule, rate=schedule.batch / step)
 
 
-def start(model: Model, method: str, frames: Frames, split: Split, minutes: float | None) -> None:
-    kept = split.frames[~split.held_out]
+def start(
+    model: Model, method: str, split: Split, picture: np.ndarray, minutes: float | None
+) -> None:
+    frames = split.frames
     write_atomically(model.folder / "README.txt", NOTICE)
-    write_atomically(
-        model.folder / "overlays.png", encode_png(overlays.outlined(frames, split.mask))
-    )
-    listing = {"path": frames.names, "label": split.frames.labels, "patient": frames.patients}
+    write_atomically(model.folder / "overlays.png", encode_png(picture))
+    listing = {"path": frames.names, "label": frames.labels, "patient": frames.patients}
     parts = np.where(split.held_out, "held out", "training")
     write_atomically(model.folder / "split.csv", spreadsheet(listing | {"part": parts}))
     model.save_split(split)
+    kept = split.shrink_to_training()
     recipe, held = timed_recipe(method, kept, minutes), int(split.held_out.sum())
     masked = round(float(split.mask.mean()), 4)
     model.save_card(
@@ -119,8 +122,12 @@ def refuse_changes(model: Model, **asked: object) -> None:
             )
 
 
-def finish(model: Model, say: Say) -> None:
-    card, kept = model.card, model.split.frames[~model.split.held_out]
+def identity(split: Split) -> tuple[str, bytes]:
+    return split.frames.digest, split.held_out.tobytes()
+
+
+def finish(model: Model, kept: Frames, say: Say) -> None:
+    card = model.card
     if model.slot("audit").load(arrays=False) is None:
         model.save_audit(Audit.of(kept.images, kept.patients if kept.has_patients else None))
     jobs, store = (
@@ -164,22 +171,23 @@ def train(
         refuse_changes(target, method=method, size=size, minutes=minutes)
     frames = as_frames(data, target.card.size if target.exists else size)
     say(frames.describe())
-    split = prepare(frames, keep_overlays, say)
+    if frames is data:
+        frames = replace(frames, images=frames.images.copy())  # the caller's stay as they are
+    split, picture = prepare(frames, keep_overlays, say)
+    given = identity(split)
     if not target.exists:
         paths.claim_output(target.folder)
     with FileLock(target.folder / ".lock"):
         if not target.exists:
-            start(target, method or SWELL, frames, split, minutes)
-        elif (
-            target.split.frames.digest != split.frames.digest
-            or (target.split.held_out != split.held_out).any()
-        ):
+            start(target, method or SWELL, split, picture, minutes)
+        del frames, split  # training reads the model's own copy, and a large set fits only once
+        split = target.read_split()
+        if identity(split) != given:
             raise TideError(f"{target.folder} was started on other frames. Name a new folder.")
         found = (
             f"masked {split.mask.mean():.1%} of each frame" if split.mask.any() else "none masked"
         )
         say(f"Overlays: {found}. Check {target.folder / 'overlays.png'}")
-        del frames, split  # training reads the model's own copy, and a large set fits only once
-        finish(target, say)
+        finish(target, split.shrink_to_training(), say)
     say(f"The model is in {target.folder}. It is as sensitive as the frames.")
     return target.folder
