@@ -31,6 +31,13 @@ def test_a_match_does_not_depend_on_the_batch(audit):
     assert np.array_equal(audit.index.match(SCENES.images).exposure, together.max(0))
 
 
+@pytest.mark.parametrize("threshold", [0.3, 0.45, 0.6, 0.9, 1.1])
+def test_passing_over_hopeless_pairs_changes_no_flag(audit, threshold):
+    images = np.concatenate([OTHERS.images, *(disguised(SEEN.images[:4], d) for d in DISGUISES)])
+    exact = audit.index.match(images).similarity >= threshold
+    assert np.array_equal(Audit(audit.index, threshold, True).flags(images), exact)
+
+
 def test_without_patients_the_threshold_is_the_preset():
     assert Audit.of(SEEN.images, None).threshold == preset_threshold(40)
 

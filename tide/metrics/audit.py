@@ -36,4 +36,5 @@ class Audit:
         return cls(index, min(MOST_THRESHOLD, index.chance_level(frames, patients)), True)
 
     def flags(self, images: np.ndarray) -> np.ndarray:
-        return self.index.match(images).similarity >= self.threshold
+        blocks = self.index.similarity_blocks(images, least=self.threshold)
+        return np.concatenate([block.max(1) >= self.threshold for block in blocks])

@@ -19,6 +19,7 @@ ZOOM, SHIFT = 0.9, 3.2  # such a crop's centre lies within 4.8, so no view is ov
 VIEWS = [(1.0, 0.0, 0.0)] + [(ZOOM, SHIFT * y, SHIFT * x) for y in (-1, 0, 1) for x in (-1, 0, 1)]
 CALIBRATION_BLUR, CALIBRATION_FRAMES, CALIBRATION_PERCENTILE = 4, 256, 98
 IMAGE_BLOCK, FRAME_BLOCK = 32, 32  # small enough to stay in the processor's cache
+ROUNDING = 1e-4
 
 
 class Matches(NamedTuple):
@@ -86,6 +87,25 @@ def planes(signatures: np.ndarray) -> torch.Tensor:
     return torch.view_as_real(flat).flatten(2).transpose(0, 1)
 
 
+@cache
+def waves() -> tuple[torch.Tensor, torch.Tensor]:
+    """Angles a and -a share their cosine and sine terms, so half a turn is enough."""
+    phases = torch.outer(torch.arange(ANGLES // 2 + 1), torch.arange(1, HARMONICS + 1))
+    angles = phases * 2 * np.pi / ANGLES
+    return angles.cos(), angles.sin()
+
+
+def peaks(real: torch.Tensor, imaginary: torch.Tensor, least: float = 0) -> torch.Tensor:
+    """From [harmonics, pairs], each pair's best over all angles; 0 if it cannot reach `least`."""
+    if not least:
+        cosines, sines = waves()
+        return (cosines @ real).add_((sines @ imaginary).abs_()).amax(0)
+    # No angle does better than every harmonic at its own best one.
+    bound = (real * real).addcmul_(imaginary, imaginary).sqrt_().sum(0)
+    near = torch.from_numpy(np.flatnonzero(bound.numpy() > least - ROUNDING))
+    return bound.zero_().index_copy_(0, near, peaks(real[:, near], imaginary[:, near]))
+
+
 @dataclass(frozen=True, eq=False)
 class CopyIndex:
     whitening: np.ndarray  # [harmonics, rings, rings]; real, so that it commutes with a flip
@@ -104,23 +124,22 @@ class CopyIndex:
         """Other frames under the same whitening, so that their similarities can be compared."""
         return replace(self, views=whiten(harmonics(frames, len(VIEWS)), self.whitening))
 
-    def similarity_blocks(self, images: np.ndarray) -> Iterator[np.ndarray]:
-        """[some images, frames]: the best correlation over views, angles and a flip."""
-        # Angles a and -a share their cosine and sine terms, so half a turn is enough.
-        phases = torch.outer(torch.arange(ANGLES // 2 + 1), torch.arange(1, HARMONICS + 1))
-        cosines, sines = (wave(phases * 2 * np.pi / ANGLES) for wave in (torch.cos, torch.sin))
+    def similarity_blocks(self, images: np.ndarray, least: float = 0) -> Iterator[np.ndarray]:
+        """[some images, frames]: the best correlation over views, angles and a flip.
+
+        Values under `least` may come out lower than they are, which halves the work.
+        """
         stored = planes(self.views).split(FRAME_BLOCK * len(VIEWS), dim=1)
         for start in range(0, len(images), IMAGE_BLOCK):
             plain = whiten(harmonics(images[start : start + IMAGE_BLOCK], 1), self.whitening)
             flips = np.concatenate([plain, plain.conj()])
             level, turned = planes(flips).contiguous(), planes(1j * flips).contiguous()
-            best = []
-            for block in stored:
-                even = cosines @ (level @ block.mT).flatten(1)
-                odd = sines @ (turned @ block.mT).flatten(1)
-                peaks = even.add_(odd.abs_()).amax(0)
-                best.append(peaks.view(2, len(plain), -1, len(VIEWS)).amax((0, 3)))
-            yield torch.cat(best, dim=1).numpy()
+            # Filled in place: small results left among large temporaries would fragment the heap.
+            best = torch.empty(len(plain), len(self.views))
+            for block, columns in zip(stored, best.split(FRAME_BLOCK, dim=1), strict=True):
+                found = peaks((level @ block.mT).flatten(1), (turned @ block.mT).flatten(1), least)
+                columns.copy_(found.view(2, len(plain), -1, len(VIEWS)).amax((0, 3)))
+            yield best.numpy()
 
     def similarities(self, images: np.ndarray) -> np.ndarray:
         return np.concatenate(list(self.similarity_blocks(images)))
