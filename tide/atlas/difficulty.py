@@ -1,7 +1,6 @@
 """How hard a case is to diagnose, estimated from its place among the others."""
 
 import numpy as np
-from sklearn.linear_model import HuberRegressor
 
 from tide.atlas.search import ChiSquared, nearest, vote
 
@@ -39,6 +38,8 @@ class Context:
 
 def learn_difficulty(attributes: np.ndarray, error_rates: np.ndarray) -> np.ndarray:
     """The intercept and both slopes, by robust regression."""
+    from sklearn.linear_model import HuberRegressor  # slow to import, and a query does not need it
+
     fitted = HuberRegressor(max_iter=1000).fit(attributes, error_rates)
     return np.r_[fitted.intercept_, fitted.coef_]
 

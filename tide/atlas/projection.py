@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import linalg
-from sklearn.decomposition import PCA
 
 from tide.atlas.cases import Case
 from tide.models.backbones import extract_features
@@ -43,6 +42,8 @@ def discriminants(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def learn_projection(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """[1 + features, signature]: the offset, then the matrix."""
+    from sklearn.decomposition import PCA  # slow to import, and a query does not need it
+
     mean, spread = features.mean(0), features.std(0) + 1e-3 * features.std() + 1e-9
     standard = (features - mean) / spread
     looks = np.eye(features.shape[1], APPEARANCE, dtype=np.float32)

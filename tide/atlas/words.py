@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.cluster import KMeans
 
 from tide.atlas import mosaic, sift
 from tide.atlas.cases import LUMA, Case
@@ -65,6 +64,8 @@ def sample(regions: Sequence[Regions], total: int) -> np.ndarray:
 
 def learn_vocabulary(bags: Sequence[Bag]) -> np.ndarray:
     """[scales, words, descriptor]."""
+    from sklearn.cluster import KMeans  # slow to import, and a query does not need it
+
     vocabulary = []
     for regions in zip(*bags, strict=True):
         points = np.unique(sample(regions, SAMPLED), axis=0)

@@ -4,7 +4,6 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from scipy.fft import dct
-from sklearn.mixture import GaussianMixture
 from torch import Tensor, nn
 
 from tide.models.patches import PATCH, Whitening
@@ -54,6 +53,8 @@ class TraitPrior(nn.Module):
         self.register_buffer("spreads", torch.zeros(classes, MOST_CLUSTERS, TRAITS, TRAITS))
 
     def fit(self, traits: Tensor, labels: np.ndarray) -> None:
+        from sklearn.mixture import GaussianMixture  # slow to import, and drawing does not need it
+
         self.mean.copy_(traits.mean(0))
         root = torch.linalg.cholesky(traits.T.cov(correction=0) + 1e-5 * torch.eye(TRAITS))
         self.whitening.copy_(root.inverse().T)

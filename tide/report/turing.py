@@ -48,18 +48,22 @@ def accuracy_tables(records: Sequence[Record]) -> list[Exhibit]:
     ]
 
 
-def detection_table(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := one_for_all_data(records, "turing")):
-        return []
-    data = found[0].tables["mixed"].assign(dataset="the paper's answers", profile=found[0].profile)
-    shown = pd.DataFrame(
+def detection_columns(data: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
         {
             "Reader": data["reader"],
             "d-prime": style.number(data["d_prime"], "z.2f"),
             "Bias c": style.number(data["bias"], "z.2f"),
-            "p against chance": style.number(data["p_chance"], ".2f"),
+            "p against chance": style.number(data["p_chance"], ".3f"),
         }
     )
+
+
+def detection_table(records: Sequence[Record]) -> list[Exhibit]:
+    if not (found := one_for_all_data(records, "turing")):
+        return []
+    data = found[0].tables["mixed"].assign(dataset="the paper's answers", profile=found[0].profile)
+    shown = detection_columns(data)
     caption = (
         "A d-prime of 0 is no discrimination; a negative bias leans towards answering 'real'. The "
         "p-value is Fisher's exact test. Failing to reject chance does not prove that the images "

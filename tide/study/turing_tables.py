@@ -7,6 +7,7 @@ from tide.metrics.detection import detection
 from tide.metrics.readers import POWER, pooled
 from tide.report import style
 from tide.report.exhibit import Table
+from tide.report.turing import detection_columns
 from tide.study.tallies import agreement_table, rates
 from tide.study.turing import MIXED, REAL, SYNTHETIC
 
@@ -23,15 +24,8 @@ def detection_table(mixed: pd.DataFrame, stamp: str) -> Table:
             found = detection(real.sum(), len(real), synthetic.sum(), len(synthetic))
             rows.append((reader, *found, own["seconds"].dropna().median()))
     data = pd.DataFrame(rows, columns=["reader", "d_prime", "bias", "p_chance", "median_seconds"])
-    shown = pd.DataFrame(
-        {
-            "Reader": data["reader"],
-            "d-prime": style.number(data["d_prime"], "z.2f"),
-            "Bias c": style.number(data["bias"], "z.2f"),
-            "p against chance": style.number(data["p_chance"], ".3f"),
-            "Median time (s)": style.number(data["median_seconds"], ".1f"),
-        }
-    )
+    shown = detection_columns(data)
+    shown["Median time (s)"] = style.number(data["median_seconds"], ".1f")
     caption = (
         "The mixed test only. A d-prime of 0 is no discrimination; a negative bias leans towards "
         "'real'. Fisher's exact test."
