@@ -2,11 +2,10 @@
 
 import os
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -20,7 +19,7 @@ from tide.data.frames import Frames, Skipped, take_in_place
 from tide.errors import DataError
 
 NOTE_SUFFIXES = {".md", ".json", ".pdf", ".yml", ".yaml", ""} | tables.SUFFIXES
-FILES_IN_FLIGHT = 32
+BATCH_FILES, BATCH_BYTES = 32, 2**20  # handing a thread one file costs a fifth of decoding it
 SIZE = 96
 
 
@@ -97,24 +96,38 @@ def decode_all(
 ) -> Iterator[tuple[PurePosixPath, np.ndarray]]:
     """Files are read in turn, as archives need, and decoded on every core."""
 
-    def contents() -> Iterator[tuple[PurePosixPath, bytes]]:
+    def batches() -> Iterator[list[tuple[PurePosixPath, bytes]]]:
+        batch, weight = [], 0
         for file in tqdm(found, "Reading", unit=" frames", delay=3, leave=False):
             try:
-                yield file.path, file.read()
+                batch.append((file.path, content := file.read()))
+                weight += len(content)
             except OSError as error:
                 skipped.append(Skipped(str(file.path), f"unreadable: {error.strerror or error}"))
+            if weight >= BATCH_BYTES or len(batch) == BATCH_FILES:
+                yield batch
+                batch, weight = [], 0
+        yield batch
 
-    waiting = contents()
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        while jobs := [
-            (path, pool.submit(decode.decode, content, str(path), size, kid_crop))
-            for path, content in islice(waiting, FILES_IN_FLIGHT)
-        ]:
-            for path, job in jobs:
-                try:
-                    yield path, job.result()
-                except decode.UnreadableImageError as error:
-                    skipped.append(Skipped(str(path), str(error)))
+    def decoded(batch: list[tuple[PurePosixPath, bytes]]) -> list[tuple[PurePosixPath, np.ndarray]]:
+        images = []
+        for path, content in batch:
+            try:
+                images.append((path, decode.decode(content, str(path), size, kid_crop)))
+            except decode.UnreadableImageError as error:
+                unreadable.append(Skipped(str(path), str(error)))
+        return images
+
+    unreadable: list[Skipped] = []
+    cores, jobs = os.cpu_count() or 1, deque[Future]()
+    with ThreadPoolExecutor(cores) as pool:
+        for batch in batches():
+            jobs.append(pool.submit(decoded, batch))
+            if len(jobs) > 2 * cores:
+                yield from jobs.popleft().result()
+        while jobs:
+            yield from jobs.popleft().result()
+    skipped += sorted(unreadable)
 
 
 def stacked(
