@@ -21,7 +21,7 @@ help: ## List these commands
 	@echo
 	@echo "  PROFILE=smoke|laptop|paper  DATA=path  ABNORMAL=class,class"
 	@echo "  RETRAIN=name,name|all       OUT=folder NOTEBOOKS='auc turing'"
-	@echo "  MODEL=folder ATLAS=folder   SCHEDULER=address  BENCH='reading audit'"
+	@echo "  MODEL=folder ATLAS=folder   SCHEDULER=address  BENCH='reading atlas'"
 
 reproduce: $(READY) ## Run the notebooks and write report.html
 	@$(BIN)/tide reproduce --profile "$$PROFILE" --data "$$DATA" --abnormal "$$ABNORMAL" \

@@ -80,8 +80,7 @@ def training(inputs):
 
 
 def growth(inputs):
-    """All 50,000 images are in memory. Matching goes a block at a time, so 1,000 show its peak."""
-    yield from audited(inputs, 50_000, 1000)
+    yield from audited(inputs, 50_000, 50_000)
 
 
 def sharing(inputs):

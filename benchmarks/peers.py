@@ -54,8 +54,8 @@ def reading(inputs):
 
     yield Row(
         "read 10,000 frames",
-        timed(lambda: read_frames(folder))[0],
-        peer_seconds=timed(image_folder)[0],
+        timed(lambda: read_frames(folder), 3)[0],
+        peer_seconds=timed(image_folder, 3)[0],
         note="ImageFolder, 2 workers",
     )
 
@@ -145,8 +145,10 @@ def full_size(inputs):
 
 
 def classifiers(inputs):
-    run = open_run("laptop", inputs.frames(1000), out=inputs.new())
-    jobs, targets = classification.classifier_jobs(run, REAL)[:4], run.frames.targets
+    """On SEE-AI where it is at hand: on the phantom, any classifier scores 100."""
+    real = Path(os.environ.get("TIDE_DATA", "absent"), "see-ai")
+    run = open_run("laptop", real if real.exists() else inputs.frames(1000), out=inputs.new())
+    jobs, targets = classification.classifier_jobs(run, REAL)[:10], run.frames.targets
     folds = stratified_folds(targets, run.profile.folds, 0)
 
     def auc(results):
@@ -160,10 +162,10 @@ def classifiers(inputs):
     seconds, ours = timed(lambda: run.results(jobs))
     peer, plain = timed(lambda: plainly(lambda: [job.compute(None) for job in jobs]))
     yield Row(
-        "4 fits of Table I's grid",
+        "10 fits of Table I's grid",
         seconds,
         peer_seconds=peer,
-        note=f"AUC {auc(ours):.1f} against {auc(plain):.1f}",
+        note=f"{run.dataset.name}: AUC {auc(ours):.1f} against {auc(plain):.1f}",
     )
 
 

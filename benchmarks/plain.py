@@ -5,11 +5,13 @@ from unittest import mock
 import torch
 
 from tide.models import trainer
+from tide.models.lbfcn import CoarseView
+from tide.models.patches import PATCH
 
 
 def plainly(call):
     """Run `call` with the trainer's fast paths taken out."""
-    floats = trainer.to_floats
+    floats, view = trainer.to_floats, CoarseView.forward
     with (
         mock.patch.object(trainer, "place", lambda module: module.to(trainer.best_device())),
         mock.patch.object(trainer, "to_floats", lambda images: floats(images).contiguous()),
@@ -19,6 +21,13 @@ def plainly(call):
             lambda _, weights, betas: torch.optim.Adam(weights, betas=betas),
         ),
         mock.patch("tide.models.winograd.WinogradConv2d.forward", torch.nn.Conv2d.forward),
+        mock.patch("tide.models.small_maps.is_small", lambda _: False),
+        mock.patch("tide.models.lbfcn.LbFcnLight.inputs", lambda _, images: images),
+        mock.patch.object(
+            CoarseView,
+            "forward",
+            lambda self, x: view(self, torch.nn.functional.avg_pool2d(x, PATCH)),
+        ),
         mock.patch("tide.models.tide_full.keep_freed_memory"),
         mock.patch("torch.cuda.is_bf16_supported", lambda **_: False),
     ):

@@ -29,5 +29,5 @@ REVISIONS = {
     "cyclegan": 1,
     "stylegan2": 2,
     "swell": 1,
-    "lbfcn": 1,
+    "lbfcn": 2,
 }

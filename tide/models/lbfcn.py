@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from tide.models.base import Batch, Trainable, Update, float_batches
 from tide.models.blocks import SCALES, conv
 from tide.models.patches import PATCH, Whitening, evenly_spaced
+from tide.models.small_maps import Depthwise, Pointwise
 
 MOST_SHARPNESS = 2.0  # 0 is a blurred view and 1 the view as it is
 MOST_NOISE = 0.5
@@ -21,8 +22,7 @@ def normed(layer: nn.Conv2d) -> nn.Sequential:
 
 
 def separable(channels: int, kernel: int) -> nn.Sequential:
-    depthwise = nn.Conv2d(channels, channels, kernel, padding="same", groups=channels, bias=False)
-    return nn.Sequential(depthwise, normed(conv(channels, channels, 1, bias=False)))
+    return nn.Sequential(Depthwise(channels, kernel), normed(Pointwise(channels, channels)))
 
 
 class Stage(nn.Module):
@@ -30,10 +30,10 @@ class Stage(nn.Module):
 
     def __init__(self, inputs: int, width: int, branch: int) -> None:
         super().__init__()
-        self.enter = normed(conv(inputs, branch, 1, bias=False))
+        self.enter = normed(Pointwise(inputs, branch))
         self.branches = nn.ModuleList(separable(branch, kernel) for kernel in SCALES)
-        self.mix = normed(conv(3 * branch, width, 1, bias=False))
-        self.look_behind = conv(inputs, width, 1)
+        self.mix = normed(Pointwise(3 * branch, width))
+        self.look_behind = Pointwise(inputs, width, bias=True)
         self.halve = normed(conv(width, width, stride=2, bias=False))
 
     def forward(self, x: Tensor) -> Tensor:
@@ -62,14 +62,15 @@ class CoarseView(nn.Module):
         self.mean.copy_(tissue.mean((0, 2, 3)).view(3, 1, 1))
         self.colours.fit(tissue - self.mean)
 
-    def forward(self, images: Tensor) -> Tensor:
-        view = self.colours(F.avg_pool2d(images, PATCH) - self.mean)
+    def forward(self, small: Tensor) -> Tensor:
+        view = self.colours(small - self.mean)
         if not self.training:
             return view
         sharpness, noise = torch.rand(2, len(view), 1, 1, 1, device=view.device)
         blurred = F.avg_pool2d(view, 3, 1, 1, count_include_pad=False)
         detail = MOST_SHARPNESS * sharpness * (view - blurred)
-        return blurred + detail + MOST_NOISE * noise * torch.randn_like(view)
+        grain = torch.randn(view.shape, device=view.device)  # `randn_like` is slow on this layout
+        return blurred + detail + MOST_NOISE * noise * grain
 
 
 class LbFcnLight(Trainable):
@@ -84,7 +85,7 @@ class LbFcnLight(Trainable):
             normed(nn.Conv2d(3, widths[0], shrink, shrink, bias=False)),
             *(Stage(i, o, o // shrink) for i, o in pairwise((widths[0], *widths))),
             nn.AdaptiveAvgPool2d(1),
-            conv(widths[-1], 1, 1),
+            Pointwise(widths[-1], 1, bias=True),
             nn.Flatten(0),
         )
 
@@ -93,8 +94,14 @@ class LbFcnLight(Trainable):
         if isinstance(self.view, CoarseView):
             self.view.fit(images)
 
-    def forward(self, images: Tensor) -> Tensor:
-        return self.layers(self.view(images))
+    def inputs(self, images: np.ndarray) -> np.ndarray:
+        if not isinstance(self.view, CoarseView):
+            return images
+        small = torch.cat([F.avg_pool2d(batch, PATCH) for batch in float_batches(images)])
+        return 255 * small.permute(0, 2, 3, 1).numpy()
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.layers(self.view(inputs))
 
     def updates(self, batch: Batch) -> Iterator[Update]:
         # A capsule has no up or down, so each batch is flipped and turned at random.
@@ -109,5 +116,5 @@ class LbFcnLight(Trainable):
     @torch.no_grad()
     def score(self, images: np.ndarray) -> np.ndarray:
         """Each frame's log-odds of being abnormal."""
-        batches = float_batches(images, self.device)
+        batches = float_batches(self.inputs(images), self.device)
         return torch.cat([self(x) for x in batches]).cpu().numpy()
