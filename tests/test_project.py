@@ -75,8 +75,14 @@ def test_the_readme_repeats_the_unseen_patients():
 
 
 def test_the_manuals_links_lead_somewhere():
-    for page in (paths.ROOT / "README.md", *paths.ROOT.glob("docs/*.md")):
-        targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    pages = {
+        page: page.read_text() for page in (paths.ROOT / "README.md", *paths.ROOT.glob("docs/*.md"))
+    }
+    for path in find_notebooks():
+        cells = nbformat.read(path, 4).cells
+        pages[path] = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    for page, text in pages.items():
+        targets = re.findall(r"\]\((?!http)([^)#]+)", text)
         assert [target for target in targets if not (page.parent / target).exists()] == []
 
 

@@ -93,7 +93,7 @@ PAPER = Profile(
     size=96,
     generators=with_ablations(
         {
-            TIDE: Recipe("tide", PUBLISHED, 1.0, {"encoder": "described"}),
+            TIDE: Recipe("tide", PUBLISHED, 1.5, {"encoder": "described"}),
             "endovae": Recipe("endovae", PUBLISHED, 10),
             "tsgan": Recipe(
                 "tsgan", adversarial(16, 2e-4, 0.5, **PUBLISHED_GAN), 1.2, pretrained=VGG
@@ -144,7 +144,7 @@ LAPTOP = Profile(
     classifier=Recipe(
         "lbfcn",
         Schedule(32, 5e-3, steps=500),
-        920,
+        1250,
         {"widths": (16, 32, 48, 64), "compact": True},
     ),
     folds=10,

@@ -54,7 +54,8 @@ def keys_of(jobs: list[Job]) -> set[str]:
 def expected_time(run: Run, missing: list[Job], notebooks: int) -> str:
     device, cores = best_device().type, min(joblib.cpu_count(), MOST_WORKERS)
     work = sum(job.seconds * (1 - run.store.share_done(job)) for job in missing)
-    estimate = f"about {duration(work / cores + NOTEBOOK_SECONDS * notebooks)} on {cores} CPU cores"
+    where = f"{cores} CPU cores" if cores > 1 else "one CPU core"
+    estimate = f"about {duration(work / cores + NOTEBOOK_SECONDS * notebooks)} on {where}"
     return (
         estimate
         if device == "cpu"
