@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from benchmarks.measure import Row, python, tide, timed
-from tide.profiles import METHODS, SWELL
+from tide.profiles import METHODS, SWELL, TIDE
 from tide.sharing.model import open_model
 
 AUDIT = """
@@ -75,6 +75,7 @@ def audited(inputs, count, images):
 
 def training(inputs):
     yield from (trained(inputs, method, 1000)[1] for method in list(METHODS)[1:-1])
+    yield trained(inputs, TIDE, 10_000)[1]  # one network a class, each in its own process
     for count in (1000, 10_000):
         yield from audited(inputs, count, 1000)
 

@@ -44,6 +44,19 @@ def test_patients_are_held_out_and_the_folder_warns(model):
     assert len(open_model(model).audit.index.views) == (split["part"] == "training").sum()
 
 
+@pytest.mark.parametrize("part", ["audit", "weights-0"])
+def test_training_again_mends_a_damaged_model(model, tmp_path, part):
+    copy = shutil.copytree(model, tmp_path / "copy")
+    damaged = bytearray((path := copy / f"{part}.safetensors").read_bytes())
+    damaged[-1] ^= 1
+    path.write_bytes(damaged)
+    with pytest.raises(TideError, match="damaged"):
+        generate(copy, count=1, out=tmp_path / "set")
+    train(FRAMES, copy, **BRIEFLY)
+    mended, whole = (open_model(folder).read(part).arrays for folder in (copy, model))
+    assert all(np.array_equal(mended[name], whole[name]) for name in whole)
+
+
 def test_a_class_with_one_patient_is_trained_on():
     frames = FRAMES[(FRAMES.targets == 0) | (FRAMES.patients == "phantom-01")]
     assert not hold_out(frames)[frames.targets == 1].any()
@@ -191,6 +204,8 @@ def test_burned_in_text_reaches_neither_training_nor_samples(tmp_path):
     ink = frames.images.min((0, 3)) > 200
     assert ink.any() and not opened.read_split().frames.images[:, ink].any()
     assert not opened.generators["normal"].sample(2, 0)[:, ink].any()
+    seen = opened.read_split().shrink_to_training()
+    assert judge(frames, seen, model=opened.folder).figures["copy_rate"] == 1
 
 
 def test_an_evaluation_counts_copies_and_keeps_names_private(model, tmp_path):

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 from scipy import ndimage
 
-from tide.data import decode, files, layouts, reader, tables, video
+from tide.data import bulk, decode, files, layouts, reader, tables, video
 from tide.data.files import File
 from tide.data.frames import Skipped
 from tide.errors import DataError
@@ -95,9 +95,7 @@ def read_case(source: str | Path, side: int = SIDE, label: str = "", patient: st
         images = (
             file for file in found if source.is_file() or has_suffix(file.path, decode.SUFFIXES)
         )
-        decoded = sorted(
-            reader.decode_all(images, side, skipped), key=lambda x: natural_order(x[0])
-        )
+        decoded = sorted(bulk.decode_all(images, side, skipped), key=lambda x: natural_order(x[0]))
         frames = [image for _, image in decoded]
     if skipped:
         raise DataError(f"{skipped[0].path} is {skipped[0].reason}.")
@@ -117,7 +115,7 @@ def tree_cases(source: Path, clips: bool, skipped: list[Skipped]) -> Iterator[Ca
 
     frames: dict[PurePosixPath, list[np.ndarray]] = defaultdict(list)
     for path, image in sorted(
-        reader.decode_all(chosen(images), SIDE, skipped), key=lambda x: natural_order(x[0])
+        bulk.decode_all(chosen(images), SIDE, skipped), key=lambda x: natural_order(x[0])
     ):
         frames[path.parent if clips else path].append(image)
     for file in chosen(videos):

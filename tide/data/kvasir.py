@@ -10,7 +10,7 @@ import pooch
 import requests
 from filelock import FileLock
 
-from tide.data import files, layouts, reader
+from tide.data import bulk, files, layouts, reader
 from tide.data.files import File
 from tide.data.frames import Frames, Skipped
 from tide.errors import DataError, UnavailableError
@@ -71,7 +71,7 @@ def read_listed(source: Path, listed: list[PurePosixPath], size: int) -> Frames 
                 yield file._replace(path=path)
 
     skipped: list[Skipped] = []
-    paths, images = reader.stacked(reader.decode_all(listed_files(), size, skipped), size)
+    paths, images = bulk.stacked(bulk.decode_all(listed_files(), size, skipped), size)
     if wanted:
         return None
     if skipped:

@@ -1,25 +1,22 @@
 """The one reader: class folders, archives or a table in, `Frames` out."""
 
-import os
 import unicodedata
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
-from tqdm import tqdm
 
 from tide.data import decode, files, layouts, tables
+from tide.data.bulk import decode_all, stacked
 from tide.data.files import File
 from tide.data.frames import Frames, Skipped, take_in_place
 from tide.errors import DataError
 
 NOTE_SUFFIXES = {".md", ".json", ".pdf", ".yml", ".yaml", ""} | tables.SUFFIXES
-BATCH_FILES, BATCH_BYTES = 32, 2**20  # handing a thread one file costs a fifth of decoding it
 SIZE = 96
 
 
@@ -86,59 +83,6 @@ def assemble(
     return Frames(
         take_in_place(images, rows), labels, patients, names, layout, tuple(sorted(skipped))
     )
-
-
-def decode_all(
-    found: Iterable[File],
-    size: int,
-    skipped: list[Skipped],
-    kid_crop: bool = False,
-) -> Iterator[tuple[PurePosixPath, np.ndarray]]:
-    """Files are read in turn, as archives need, and decoded on every core."""
-
-    def batches() -> Iterator[list[tuple[PurePosixPath, bytes]]]:
-        batch, weight = [], 0
-        for file in tqdm(found, "Reading", unit=" frames", delay=3, leave=False):
-            try:
-                batch.append((file.path, content := file.read()))
-                weight += len(content)
-            except OSError as error:
-                skipped.append(Skipped(str(file.path), f"unreadable: {error.strerror or error}"))
-            if weight >= BATCH_BYTES or len(batch) == BATCH_FILES:
-                yield batch
-                batch, weight = [], 0
-        yield batch
-
-    def decoded(batch: list[tuple[PurePosixPath, bytes]]) -> list[tuple[PurePosixPath, np.ndarray]]:
-        images = []
-        for path, content in batch:
-            try:
-                images.append((path, decode.decode(content, str(path), size, kid_crop)))
-            except decode.UnreadableImageError as error:
-                unreadable.append(Skipped(str(path), str(error)))
-        return images
-
-    unreadable: list[Skipped] = []
-    cores, jobs = os.cpu_count() or 1, deque[Future]()
-    with ThreadPoolExecutor(cores) as pool:
-        for batch in batches():
-            jobs.append(pool.submit(decoded, batch))
-            if len(jobs) > 2 * cores:
-                yield from jobs.popleft().result()
-        while jobs:
-            yield from jobs.popleft().result()
-    skipped += sorted(unreadable)
-
-
-def stacked(
-    decoded: Iterable[tuple[PurePosixPath, np.ndarray]], size: int
-) -> tuple[list[PurePosixPath], np.ndarray]:
-    """One buffer that grows, where stacking a list would hold every picture twice."""
-    paths, pixels = [], bytearray()
-    for path, image in decoded:
-        paths.append(path)
-        pixels += image.data
-    return paths, np.frombuffer(pixels, np.uint8).reshape(-1, size, size, 3)
 
 
 def read_tree(

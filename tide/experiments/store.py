@@ -4,6 +4,7 @@ import hashlib
 import json
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -48,7 +49,8 @@ class Slot:
                 partial.touch()
                 usual_mode = partial.stat().st_mode  # safetensors would lock colleagues out
                 safetensors.numpy.save_file(arrays, partial, header)
-                partial.chmod(usual_mode)
+                with suppress(PermissionError):  # some network drives have no modes
+                    partial.chmod(usual_mode)
         except safetensors.SafetensorError as error:  # as it reports a full disk
             raise OSError(f"{error}: {self.path}") from error
 

@@ -9,6 +9,7 @@ from torch import nn
 
 from tide.models.allocator import keep_freed_memory
 from tide.models.blocks import MultiscaleBlock, conv, doubling_conv, relu
+from tide.models.trainer import best_device
 from tide.models.vae import LATENTS, Vae
 
 Block = Callable[[int, int], nn.Module]
@@ -89,4 +90,5 @@ class Tide(Vae):
         self.apply(glorot)
 
     def prepare(self, images: np.ndarray, labels: np.ndarray) -> None:
-        keep_freed_memory()
+        if best_device().type == "cpu":
+            keep_freed_memory()

@@ -128,14 +128,14 @@ def identity(split: Split) -> tuple[str, bytes]:
 
 def finish(model: Model, kept: Frames, say: Say) -> None:
     card = model.card
-    if model.slot("audit").load(arrays=False) is None:
+    if model.slot("audit").load() is None:
         model.save_audit(Audit.of(kept.images, kept.patients if kept.has_patients else None))
     jobs, store = (
         generation.training_jobs(card.recipe, kept, list(card.classes)),
         Store(model.folder / "store"),
     )
     slots = [model.slot(f"weights-{index}") for index in range(len(jobs))]
-    if not all(slot.load(arrays=False) for slot in slots):
+    if not all(slot.load() for slot in slots):
         left = sum(job.seconds * (1 - store.share_done(job)) for job in jobs)
         wait = duration(left / min(len(jobs), joblib.cpu_count()))
         say(

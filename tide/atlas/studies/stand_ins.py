@@ -12,7 +12,7 @@ import numpy as np
 import requests
 
 from tide.atlas.cases import SIDE, Case, read_cases
-from tide.data import decode, files, kvasir, layouts, reader
+from tide.data import bulk, decode, files, kvasir, layouts
 from tide.data.fibre_phantom import TISSUES, fibre_video
 from tide.errors import UnavailableError
 from tide.experiments.run import ATLAS, Run
@@ -62,7 +62,7 @@ def kvasir_clips(source: Path) -> list[Case]:
         f.path for f in files.walk(source) if f.path.suffix.lower() in decode.SUFFIXES
     )
     wanted = {path for clip in clips for path in clip}
-    images = dict(reader.decode_all((f for f in files.walk(source) if f.path in wanted), SIDE, []))
+    images = dict(bulk.decode_all((f for f in files.walk(source) if f.path in wanted), SIDE, []))
     return [
         Case(
             str(clip[0]),
