@@ -33,8 +33,12 @@ def test_endovae_and_lbfcn_have_their_published_sizes():
 def test_small_maps_are_convolved_as_pytorch_does(sides, kernel):
     torch.manual_seed(0)
     layer = Pointwise(4, 6, bias=True) if kernel == 1 else Depthwise(4, kernel)
-    x = torch.randn(3, 4, *sides)
-    assert torch.allclose(layer(x), torch.nn.Conv2d.forward(layer, x), atol=1e-5)
+    x = torch.randn(3, 4, *sides, requires_grad=True)
+    ours, theirs = (
+        [y, *torch.autograd.grad(y.square().sum(), [x, layer.weight])]
+        for y in (layer(x), torch.nn.Conv2d.forward(layer, x))
+    )
+    torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=1e-4)
 
 
 def test_kl_agrees_with_torch():
