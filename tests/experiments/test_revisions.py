@@ -156,5 +156,5 @@ def test_the_output_is_that_of_its_revision(name):
     output = OUTPUTS[name]()
     assert PINS[name]["revision"] == REVISIONS[name], f"Pin the new revision to {output}"
     # Adam's first steps magnify how a build of PyTorch rounds the classifier's whitening.
-    slack = 5e-4 if name in ("classify", "judge", "lbfcn") else 2e-4
+    slack = 5e-4 if name == "judge" else 2e-4
     assert output == pytest.approx(PINS[name]["output"], rel=0.01, abs=slack)
