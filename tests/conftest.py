@@ -3,9 +3,10 @@ import shutil
 from dataclasses import replace
 
 import av
+import numpy as np
 import pytest
 from hypothesis import settings
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from tide import paths, profiles
 from tide.atlas import building
@@ -22,6 +23,7 @@ CLOSED_PORT = "http://127.0.0.1:9"
 def sandbox(request, tmp_path, monkeypatch):
     """No test writes to the checkout or the user's cache, or asks the real servers for frames."""
     monkeypatch.setenv("TIDE_OUT", str(tmp_path / "output"))
+    monkeypatch.delenv("TIDE_DEVICE", raising=False)
     monkeypatch.delenv("TIDE_PROFILE", raising=False)
     if not request.node.get_closest_marker("slow"):
         monkeypatch.setenv("TIDE_DATA", str(tmp_path / "cache"))
@@ -43,6 +45,20 @@ def save():
         return path
 
     return save_image
+
+
+@pytest.fixture(scope="session")
+def write_on():
+    def written(image, text, centre, angle=0, colour="white", size=11):
+        """The image with text on it, and where the ink is."""
+        layer, picture = Image.new("L", image.shape[1::-1]), Image.fromarray(image)
+        middle = np.array(layer.size) // 2
+        ImageDraw.Draw(layer).text(tuple(middle), text, 255, anchor="mm", font_size=size)
+        layer = layer.rotate(angle, Image.Resampling.BICUBIC, translate=tuple(centre - middle))
+        picture.paste(colour, mask=layer)
+        return np.asarray(picture), np.asarray(layer) > 100
+
+    return written
 
 
 @pytest.fixture

@@ -2,14 +2,21 @@
 
 import json
 import os
-import tempfile
+import shutil
+import subprocess
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from tide.errors import DataError, TideError
+
+UNFINISHED = ".tide-unfinished"
+WATCHER = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], ignore_errors=True)"
 
 
 @contextmanager
@@ -40,15 +47,43 @@ def refuse_used(folder: Path) -> Path:
     return folder.resolve()
 
 
+def refuse_inside(out: Path, source: Path) -> None:
+    """For output that could not be told from frames when the source is next read."""
+    if out.expanduser().resolve().is_relative_to(source.expanduser().resolve()):
+        raise DataError(f"{out} is inside {source}, and would be read as frames. Put it elsewhere.")
+
+
+@contextmanager
+def removed_after(folder: Path) -> Iterator[Path]:
+    """A watcher removes the folder when its pipe closes, even if this process was killed."""
+    command = [sys.executable, "-I", "-S", "-c", WATCHER, str(folder)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True):
+        yield folder
+
+
+@contextmanager
+def staging_for(out: Path) -> Iterator[Path]:
+    """An empty folder beside `out`, for one writer at a time."""
+    outer = out.with_name(out.name + UNFINISHED)
+    outer.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(outer / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise DataError(f"Another run is writing {out}. Wait for it to end.") from None
+    with removed_after(outer), lock:
+        shutil.rmtree(outer / "files", ignore_errors=True)  # left by a power cut
+        (outer / "files").mkdir()
+        yield outer / "files"
+
+
 @contextmanager
 def new_folder(out: Path) -> Iterator[Path]:
     """A folder to fill, whose files reach `out` only if all of them were written."""
     out = refuse_used(out)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".tide-", dir=out.parent) as scratch:
-        yield Path(scratch)
-        refuse_used(out).mkdir(exist_ok=True)  # again, since another run may have filled it
-        for child in list(Path(scratch).iterdir()):
+    with staging_for(out) as staging:
+        yield staging
+        refuse_used(out).mkdir(exist_ok=True)  # again, since it may have been filled meanwhile
+        for child in list(staging.iterdir()):
             child.replace(out / child.name)
 
 

@@ -10,7 +10,9 @@ BACKBONE_TITLES = {INCEPTION: "Inception-v3", DINO: "DINOv2", STAND_IN: "stand-i
 
 CLIPS, KATHER, ROCKS, CELLVIZIO = "Kvasir-Capsule clips", "Kather 2016", "Rocks", "Cellvizio video"
 ATLAS_DATA = (CLIPS, KATHER, ROCKS, CELLVIZIO)
-COMMITTED = (*PUBLIC, *ATLAS_DATA)  # only their results are committed
+SEE_AI_BLOCKS = "SEE-AI test blocks"
+SIDE_DATA = (*ATLAS_DATA, SEE_AI_BLOCKS)  # that a run reads beside its own frames
+COMMITTED = (*PUBLIC, *SIDE_DATA)  # only their results are committed
 DENSE_SIFT, FEATURES, NBNN, BALANCED = "sift", "features", "nbnn", "balanced"
 ATLAS_METHODS = {
     "haralick": "Haralick",

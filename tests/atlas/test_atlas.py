@@ -136,3 +136,28 @@ def test_judgements_teach_the_atlas(atlas, cases, tmp_path):
     ):
         with pytest.raises(DataError, match=f"line 2.*{message}"):
             building.learn(atlas, errors=table("bad.csv", "path,error_rate", line))
+
+
+def test_cases_filed_twice_score_as_if_filed_once(cases, tmp_path):
+    once = [replace(case, frames=case.frames[:1]) for case in cases]
+    again = [replace(case, name=f"z/{case.name}", patient=f"z {case.patient}") for case in once]
+    first, second = (
+        building.evaluate(building.build(given, tmp_path / str(len(given)), "sift").folder)
+        for given in (once, once + again)
+    )
+    assert first == second
+
+
+def test_a_patient_added_under_another_spelling_or_none_is_not_a_stranger(atlas, cases):
+    before = building.evaluate(atlas)["patients"]
+    respelled = cases[0].patient.upper().replace("-", " 0")
+    for frame, patient in enumerate((respelled, "")):
+        building.add(atlas, [replace(cases[0], patient=patient, frames=NEW[frame : frame + 1])])
+    result = building.evaluate(atlas)
+    assert (result["patients"], result["cases"]) == (before, len(cases) + 1)
+    assert Atlas(atlas).same_patient(0)[len(cases)]
+
+
+def test_a_case_added_again_under_another_id_joins_the_two(atlas, cases):
+    again = [replace(cases[0], patient="other"), replace(cases[0], patient="other", frames=NEW)]
+    assert building.add(atlas, again).same_patient(0)[-1]

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tide.data.decode import UnreadableImageError, decode
+from tide.data.decode import UnreadableImageError, decode, resized
 from tide.errors import DataError
 
 
 def decoded(image, form="PNG", size=48, **options):
     stream = io.BytesIO()
     image.save(stream, form, **options)
-    return decode(stream.getvalue(), "frame", size)
+    return resized(decode(stream.getvalue(), "frame", size, lambda: 65535), size)
 
 
 @pytest.mark.parametrize(("mode", "form"), [("RGB", "BMP"), ("RGBA", "PNG"), ("CMYK", "TIFF")])

@@ -86,3 +86,17 @@ def test_a_table_reads_as_the_folder_and_names_its_bad_rows(tree, frames):
     found = read_frames(tree / "t.csv", 48)
     assert (found.digest, found.patient_count) == (frames.digest, frames.patient_count)
     assert [entry.path for entry in found.skipped] == ["gone.png", "x.png"]
+
+
+@pytest.mark.parametrize(
+    "label", ["NA", "#N/A", "n/a", "N.A.", "NaN", "null", "?", "--", "#VALUE!", "Unknown"]
+)
+def test_a_missing_label_is_no_class(tmp_path, frames, save, label):
+    for index, folder in enumerate(["normal", label.replace("/", "_")]):
+        save(tmp_path / "set" / folder / "x.png", frames.images[index])
+    (tmp_path / "t.csv").write_text(
+        f"path,label\nset/normal/x.png,normal\nset/{folder}/x.png,{label}"
+    )
+    for source in ("t.csv", "set"):
+        found = read_frames(tmp_path / source)
+        assert found.class_counts == {"normal": 1} and len(found.skipped) == 1

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import torch
 
-from tide.errors import TrainingError
+from tide.errors import TideError, TrainingError
 from tide.experiments.generation import build
 from tide.models.base import Trainable, Update
-from tide.models.trainer import train
+from tide.models.trainer import best_device, place, train
 from tide.profiles import SMOKE, TIDE
 from tide.schedule import Schedule
 
@@ -71,3 +71,28 @@ def test_a_collapsed_posterior_is_an_error(frames):
             frames.images[[0] * 8],
             replace(recipe.schedule, steps=150, batch=4, learning_rate=0.01),
         )
+
+
+def test_mps_is_used_only_when_asked_for(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert best_device().type == "cpu"
+    monkeypatch.setenv("TIDE_DEVICE", "MPS")
+    assert best_device().type == "mps"
+
+
+def test_the_user_may_choose_the_cpu_but_not_what_is_absent(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setenv("TIDE_DEVICE", "cpu")
+    assert best_device().type == "cpu"
+    monkeypatch.setenv("TIDE_DEVICE", "gpu")
+    with pytest.raises(TideError, match="TIDE_DEVICE out of cpu"):
+        best_device()
+
+
+def test_on_mps_batch_norm_never_sees_channels_last(monkeypatch):
+    monkeypatch.setattr("tide.models.trainer.best_device", lambda: torch.device("mps"))
+    layer = torch.nn.BatchNorm2d(3)
+    monkeypatch.setattr(layer, "to", lambda _: layer)  # it stays here, where it can run
+    images = torch.rand(2, 3, 4, 4).contiguous(memory_format=torch.channels_last)
+    assert not layer(images).is_contiguous() and place(layer)(images).is_contiguous()

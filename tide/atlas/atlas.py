@@ -14,6 +14,7 @@ from tide.atlas.difficulty import UNCALIBRATED, Context, difficulty
 from tide.atlas.search import ChiSquared, Euclidean, Index, Neighbours, balance, nearest, vote
 from tide.atlas.semantics import semantic_signatures
 from tide.atlas.signatures import signatures
+from tide.data.patients import one_id_each
 from tide.errors import DataError, TideError
 from tide.models.backbones import fetch_weights
 from tide.names import DENSE_SIFT, FEATURES
@@ -70,9 +71,14 @@ class Atlas:
     def context(self) -> Context:
         return Context(self.vectors[DENSE_SIFT], self.classes[self.members])
 
+    @cached_property
+    def patients(self) -> np.ndarray:
+        """Cases added at different times may spell one patient differently."""
+        return np.array(one_id_each(self.cases["patient"], self.cases["name"])[0])
+
     def same_patient(self, place: int) -> np.ndarray:
         """The case itself, and its patient's other cases."""
-        patients = self.cases["patient"].to_numpy()
+        patients = self.patients
         return (patients == patients[place]) if patients[place] else np.arange(len(self)) == place
 
     def search(self, vector: np.ndarray, k: int, hidden: np.ndarray | None = None) -> Neighbours:

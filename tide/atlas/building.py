@@ -1,6 +1,7 @@
 """Build an atlas, add to it, teach it, and evaluate it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,21 +9,22 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from tide import paths
 from tide.atlas import evaluation, judgements, storage
 from tide.atlas.atlas import Atlas
-from tide.atlas.cases import Case, read_cases, respelled
+from tide.atlas.cases import Case, filed_once, read_cases, respelled
 from tide.atlas.difficulty import learn_difficulty
 from tide.atlas.search import chi_squared_terms, squared_terms
 from tide.atlas.semantics import learn_concept
 from tide.atlas.signatures import signatures
 from tide.atlas.similarity import learn_weights
 from tide.atomic import new_folder, refuse_used
+from tide.data.folds import of_unknown_patients
 from tide.data.layouts import is_normal
 from tide.errors import DataError, TideError, UnavailableError
 from tide.experiments.store import Result
 from tide.models.backbones import fetch_weights
 from tide.names import ATLAS_METHODS, DENSE_SIFT, DINO, FEATURES
+from tide.outputs import claim_output
 
 Source = str | Path | Sequence[Case]
 Say = Callable[[str], None]
@@ -50,6 +52,7 @@ def better_signature(
     described: dict[str, Any], cases: Sequence[Case], backbone: str, say: Say
 ) -> str:
     tried = np.arange(len(cases)) % -(-len(cases) // CHOOSING_CASES) == 0
+    tried &= ~of_unknown_patients([case.patient for case in cases])
     labels, patients = (column[tried] for column in labels_and_patients(cases))
     accuracy = {}
     for kind, descriptions in described.items():
@@ -88,7 +91,7 @@ def build(
     if signature not in (AUTO, DENSE_SIFT, FEATURES):
         raise TideError(f"Expected the signature auto, sift or features, got {signature!r}.")
     out = refuse_used(Path(out))
-    cases, kinds = as_cases(data, say, clips=clips), signatures(backbone)
+    cases, kinds = filed_once(as_cases(data, say, clips=clips), say), signatures(backbone)
     described = {k: kinds[k].describe(cases) for k in kinds_to_try(signature, cases, backbone, say)}
     if signature == AUTO:
         signature = (
@@ -101,7 +104,7 @@ def build(
     }
     vectors = {k: kinds[k].encode(described[k], learned[k]) for k in learned}
     with new_folder(out) as staging:
-        paths.claim_output(staging)
+        claim_output(staging, "atlas")
         manifest = {
             "signature": signature,
             "backbone": backbone,
@@ -130,7 +133,11 @@ def add(
         atlas, new = Atlas(folder), []
         known = dict(zip(atlas.cases["digest"], atlas.cases["label"], strict=True))
         cases = as_cases(data, say, clips=clips, label=label, patient=patient)
-        for case in respelled(cases, atlas.classes.tolist(), atlas.cases["patient"].tolist()):
+        # A case that is there under another id shows whose the cases that come with it are.
+        owners = dict(zip(atlas.cases["digest"], atlas.cases["patient"], strict=True))
+        same = {c.patient: owners[c.digest] for c in cases if c.patient and owners.get(c.digest)}
+        cases = [replace(case, patient=same.get(case.patient, case.patient)) for case in cases]
+        for case in respelled(cases, atlas.classes.tolist()):
             if case.digest in known:
                 say(f"Left out: {case.name} (already in the atlas, as {known[case.digest]})")
             else:
@@ -218,12 +225,17 @@ def evaluate(
     else:
         cases = as_cases(data, say, clips=clips)
         methods = kinds_to_try(AUTO, cases, backbone, say)
+    cases = filed_once(cases, say)  # an atlas may have been added to under other ids
+    unknown = of_unknown_patients([case.patient for case in cases])
+    cases = evaluation.subset(cases, ~unknown)
     labels, patients = labels_and_patients(cases)
     votes: dict[str, np.ndarray] = {}
     for method in (*(evaluation.RIVALS if rivals else ()), *methods):
         votes |= evaluation.votes_of(method, cases, labels, patients, backbone, nbnn=rivals)
     tables = evaluation.summarise(votes, labels, patients, findings(labels), DENSE_SIFT)
     notes = []
+    if unknown.any():
+        notes.append(f"Left out: {unknown.sum()} cases without an id, which may be any patient's.")
     if thin := evaluation.thin_classes(labels, patients):
         notes.append(f"Too few patients to judge: {', '.join(thin)}.")
     if not all(case.patient for case in cases):

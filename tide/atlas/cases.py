@@ -1,9 +1,8 @@
 """A case is one image or one video, with its class and patient; here they are read."""
 
 import hashlib
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -14,6 +13,8 @@ from scipy import ndimage
 from tide.data import bulk, decode, files, layouts, reader, tables, video
 from tide.data.files import File
 from tide.data.frames import Skipped
+from tide.data.patients import one_id_each
+from tide.data.white import White
 from tide.errors import DataError
 
 SIDE = 192  # a third of a Cellvizio frame; every case is described at this size
@@ -73,37 +74,46 @@ def stack(frames: Iterable[np.ndarray], name: str) -> np.ndarray:
     return np.stack(kept)
 
 
-def natural_order(path: PurePosixPath) -> list[str]:
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]
-
-
 def has_suffix(path: Path | PurePosixPath, *kinds: set[str]) -> bool:
     return any(path.suffix.lower() in kind for kind in kinds)
 
 
-def read_case(source: str | Path, side: int = SIDE, label: str = "", patient: str = "") -> Case:
+def in_order(decoded: Iterable[bulk.Decoded]) -> list[bulk.Decoded]:
+    return sorted(decoded, key=lambda one: layouts.natural_order(one[0]))
+
+
+def files_of(source: Path) -> Iterable[File]:
+    return files.walk(source) if source.is_dir() else [files.on_disk(source, source.name)]
+
+
+def read_case(
+    source: str | Path,
+    side: int = SIDE,
+    label: str = "",
+    patient: str = "",
+    white: White | None = None,
+) -> Case:
     """An image, a video, or a folder of one video's frames."""
     source = Path(source).expanduser()
     if not source.exists():
         raise DataError(f"{source} does not exist.")
     skipped: list[Skipped] = []
     frames: Iterable[np.ndarray]
+    white = white or White(lambda: files_of(source))
     if source.is_file() and has_suffix(source, video.SUFFIXES):
-        frames = video.squares(files.on_disk(source, source.name), side, MOST_FRAMES)
+        frames = video.squares(files.on_disk(source, source.name), side, MOST_FRAMES, white)
     else:
-        found = files.walk(source) if source.is_dir() else [files.on_disk(source, source.name)]
         images = (
-            file for file in found if source.is_file() or has_suffix(file.path, decode.SUFFIXES)
+            f for f in files_of(source) if source.is_file() or has_suffix(f.path, decode.SUFFIXES)
         )
-        decoded = sorted(bulk.decode_all(images, side, skipped), key=lambda x: natural_order(x[0]))
-        frames = [image for _, image in decoded]
+        frames = [image for _, image in in_order(bulk.decode_all(images, side, skipped, white))]
     if skipped:
         raise DataError(f"{skipped[0].path} is {skipped[0].reason}.")
     return Case(source.name, label, patient, stack(frames, source.name))
 
 
 def tree_cases(source: Path, clips: bool, skipped: list[Skipped]) -> Iterator[Case]:
-    found = {f.path for f in files.walk(source) if not layouts.is_annotation(f.path)}
+    found = {path for path in reader.paths_in(source, skipped) if not layouts.is_annotation(path)}
     images, videos = (
         {p for p in found if has_suffix(p, kind)} for kind in (decode.SUFFIXES, video.SUFFIXES)
     )
@@ -114,13 +124,12 @@ def tree_cases(source: Path, clips: bool, skipped: list[Skipped]) -> Iterator[Ca
         return (file for file in files.walk(source) if file.path in wanted)
 
     frames: dict[PurePosixPath, list[np.ndarray]] = defaultdict(list)
-    for path, image in sorted(
-        bulk.decode_all(chosen(images), SIDE, skipped), key=lambda x: natural_order(x[0])
-    ):
+    white = White(lambda: chosen(images | videos))
+    for path, image in in_order(bulk.decode_all(chosen(images), SIDE, skipped, white)):
         frames[path.parent if clips else path].append(image)
     for file in chosen(videos):
         try:
-            frames[file.path] = list(video.squares(file, SIDE, MOST_FRAMES))
+            frames[file.path] = list(video.squares(file, SIDE, MOST_FRAMES, white))
         except video.UnreadableVideoError as error:
             skipped.append(Skipped(str(file.path), str(error)))
     paths = list(frames)
@@ -133,15 +142,15 @@ def tree_cases(source: Path, clips: bool, skipped: list[Skipped]) -> Iterator[Ca
 
 
 def listed_cases(table: Path, skipped: list[Skipped]) -> Iterator[Case]:
-    for row in tables.read_table(table):
+    rows = tables.read_table(table)
+    white = White(lambda: (f for r in rows if r.path for f in files_of(table.parent / r.path)))
+    for row in rows:
         if not row.path or not row.label:
             skipped.append(Skipped(row.path or table.name, f"line {row.line} is incomplete"))
             continue
-        patient = row.patient or layouts.video_of(PurePosixPath(row.path))
         try:
-            yield replace(
-                read_case(table.parent / row.path, SIDE, row.label, patient), name=row.path
-            )
+            case = read_case(table.parent / row.path, SIDE, row.label, row.patient, white)
+            yield replace(case, name=row.path)
         except DataError as error:
             skipped.append(Skipped(row.path, str(error).rstrip(".")))
 
@@ -156,6 +165,8 @@ def read_cases(
     source, skipped = Path(source).expanduser(), list[Skipped]()
     if not source.exists():
         raise DataError(f"{source} does not exist.")
+    if label and layouts.is_missing(label):
+        raise DataError(f"Expected a class, got {label!r}, which stands for none.")
     if label:
         found = [read_case(source, SIDE, label, patient)]
     elif patient or has_suffix(source, decode.SUFFIXES, video.SUFFIXES):
@@ -171,10 +182,35 @@ def read_cases(
     return respelled(sorted(usable, key=lambda case: case.name)), sorted(skipped)
 
 
-def respelled(
-    cases: list[Case], labels: Sequence[str] = (), patients: Sequence[str] = ()
-) -> list[Case]:
-    """One spelling for each class and patient: that of `labels` and `patients`, if it is there."""
-    label = reader.spellings([case.label for case in cases], labels)
-    patient = reader.spellings([case.patient for case in cases], patients)
-    return [replace(case, label=label[case.label], patient=patient[case.patient]) for case in cases]
+def respelled(cases: list[Case], labels: Sequence[str] = ()) -> list[Case]:
+    """One spelling for each class: that of `labels`, if it is there."""
+    spelling = reader.spellings([case.label for case in cases], labels)
+    return [replace(case, label=spelling[case.label]) for case in cases]
+
+
+def filed_once(cases: Sequence[Case], say: Callable[[str], None]) -> list[Case]:
+    """Each case once, and each patient under one id: a twin would be its own nearest neighbour."""
+    ids, notes = one_id_each(
+        [case.patient for case in cases],
+        [case.name for case in cases],
+        [case.frames[0] for case in cases],
+    )
+    same = defaultdict(list)
+    for case, patient in zip(cases, ids, strict=True):
+        same[case.digest].append(
+            case if patient == case.patient else replace(case, patient=patient)
+        )
+    kept = []
+    for twins in same.values():
+        first, *repeats = sorted(twins, key=lambda case: not case.patient)
+        if len(labels := sorted({case.label for case in twins})) > 1:
+            reason = f"the same case is under the labels {' and '.join(labels)}"
+            notes += (str(Skipped(case.name, reason)) for case in twins)
+        else:
+            kept.append(first)
+            notes += (str(Skipped(case.name, f"the same as {first.name}")) for case in repeats)
+    for note in notes:
+        say(note)
+    if not kept:
+        raise DataError("Every case is filed under two labels.")
+    return kept

@@ -22,7 +22,7 @@ RATINGS = Layout(
 )
 ERRORS = Layout({"path": COLUMNS["path"], "error_rate": ("errorrate", "errors", "difficulty")})
 NO_CONCEPTS = COLUMNS | {"notes": ("notes", "note", "comments", "comment", "remarks")}
-CONCEPTS = Layout(NO_CONCEPTS, ("label", "patient", "notes"), rest=True)
+CONCEPTS = Layout(NO_CONCEPTS, ("label", "patient", "video", "notes"), rest=True)
 WORDS = {"yes": 1, "y": 1, "true": 1, "no": 0, "n": 0, "false": 0}
 
 

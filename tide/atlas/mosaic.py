@@ -12,7 +12,7 @@ from tide.atlas.cases import LUMA, SIDE, Case, read_case
 from tide.atlas.filters import smooth
 from tide.atlas.registration import Track, moving_detail, register
 from tide.atlas.sift import depth
-from tide.atomic import write_atomically
+from tide.atomic import refuse_inside, write_atomically
 from tide.data.decode import encode_png
 from tide.errors import TideError
 
@@ -121,6 +121,7 @@ def mosaic(video: str | Path, out: str | Path) -> Track:
     out = Path(out).expanduser()
     if out.exists() or out.suffix.lower() != ".png":
         raise TideError(f"Expected a new file that ends in .png, got {out}.")
+    refuse_inside(out, Path(video))
     case, large = read_case(video), read_case(video, FULL_SIDE).frames
     track = register(case.grey(), case.in_view)
     write_atomically(

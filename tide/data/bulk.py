@@ -2,20 +2,24 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import PurePosixPath
+from typing import TypeVar
 
 import numpy as np
+from PIL import Image
 from tqdm import tqdm
 
-from tide.data.decode import UnreadableImageError, decode
+from tide.data.decode import UnreadableImageError, decode, resized
 from tide.data.files import File
 from tide.data.frames import Skipped
 
 BATCH_FILES, BATCH_BYTES = 32, 2**20  # a file at a time, threads would mostly wait for each other
 Batch = list[tuple[PurePosixPath, bytes]]
 Decoded = tuple[PurePosixPath, np.ndarray]
+Made = TypeVar("Made")
 
 
 def batches(found: Iterable[File], skipped: list[Skipped]) -> Iterator[Batch]:
@@ -32,22 +36,27 @@ def batches(found: Iterable[File], skipped: list[Skipped]) -> Iterator[Batch]:
     yield batch
 
 
-def decode_all(
-    found: Iterable[File], size: int, skipped: list[Skipped], kid_crop: bool = False
-) -> Iterator[Decoded]:
+def from_squares(
+    make: Callable[[Image.Image], Made],
+    found: Iterable[File],
+    size: int,
+    skipped: list[Skipped],
+    white: Callable[[], int],
+    kid_crop: bool = False,
+) -> Iterator[tuple[PurePosixPath, Made]]:
     """In the files' order. Those that cannot be used are added to `skipped`."""
 
-    def decode_batch(batch: Batch) -> list[Decoded]:
-        images = []
+    def decode_batch(batch: Batch) -> list[tuple[PurePosixPath, Made]]:
+        made = []
         for path, content in batch:
             try:
-                images.append((path, decode(content, str(path), size, kid_crop)))
+                made.append((path, make(decode(content, str(path), size, white, kid_crop))))
             except UnreadableImageError as error:
                 unreadable.append(Skipped(str(path), str(error)))
-        return images
+        return made
 
     unreadable: list[Skipped] = []
-    cores, jobs = os.cpu_count() or 1, deque[Future[list[Decoded]]]()
+    cores, jobs = os.cpu_count() or 1, deque[Future[list[tuple[PurePosixPath, Made]]]]()
     with ThreadPoolExecutor(cores) as pool:
         for batch in batches(found, skipped):
             jobs.append(pool.submit(decode_batch, batch))
@@ -56,6 +65,16 @@ def decode_all(
         while jobs:
             yield from jobs.popleft().result()
     skipped += sorted(unreadable)  # threads finish in any order
+
+
+def decode_all(
+    found: Iterable[File],
+    size: int,
+    skipped: list[Skipped],
+    white: Callable[[], int],
+    kid_crop: bool = False,
+) -> Iterator[Decoded]:
+    return from_squares(partial(resized, size=size), found, size, skipped, white, kid_crop)
 
 
 def stacked(decoded: Iterable[Decoded], size: int) -> tuple[list[PurePosixPath], np.ndarray]:

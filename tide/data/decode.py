@@ -2,10 +2,12 @@
 
 import io
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 from PIL import Image, ImageOps
 
+from tide.data.depth import deep_values, to_eight_bits
 from tide.errors import DataError
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif"}
@@ -22,8 +24,10 @@ class UnreadableImageError(Exception):
     """The file is left out and named; the rest of the set is still read."""
 
 
-def decode(content: bytes, name: str, size: int, kid_crop: bool = False) -> np.ndarray:
-    """The upright central square, resized with antialiasing to uint8 [size, size, 3]."""
+def decode(
+    content: bytes, name: str, size: int, white: Callable[[], int], kid_crop: bool = False
+) -> Image.Image:
+    """The upright central square, with enough pixels to be resized to `size`."""
     try:
         with Image.open(io.BytesIO(content), formats=FORMATS) as opened:
             if opened.width * opened.height > MAX_PIXELS:
@@ -32,8 +36,12 @@ def decode(content: bytes, name: str, size: int, kid_crop: bool = False) -> np.n
                 raise ValueError("it holds several pictures; save each as a file of its own")
             if not kid_crop:  # a JPEG can be decoded at a half, a quarter or an eighth of its size
                 opened.draft(None, (round(DRAFT_MARGIN * size),) * 2)
-            ImageOps.exif_transpose(opened, in_place=True)  # which also decodes it
-            image = to_rgb(opened)
+            image: Image.Image = opened
+            if (values := deep_values(opened, content)) is not None:
+                image = Image.fromarray(to_eight_bits(values, white()))
+                image.info = {k: v for k, v in opened.info.items() if k == "exif"}
+            ImageOps.exif_transpose(image, in_place=True)  # which also decodes it
+            image = to_rgb(image)
     except Image.DecompressionBombError:
         raise DataError(
             f"{name} is past the limit of {MAX_PIXELS:,} pixels an image. Shrink or remove it."
@@ -42,17 +50,18 @@ def decode(content: bytes, name: str, size: int, kid_crop: bool = False) -> np.n
         raise UnreadableImageError("unreadable: not an image in a known format") from None
     except (OSError, ValueError, SyntaxError, EOFError) as error:
         raise UnreadableImageError(f"unreadable: {error}") from error
-    return central_square(
-        image, size, KID_CROP if kid_crop and image.size == (KID_SIDE,) * 2 else 0
-    )
+    return central_square(image, KID_CROP if kid_crop and image.size == (KID_SIDE,) * 2 else 0)
 
 
-def central_square(image: Image.Image, size: int, side: int = 0) -> np.ndarray:
+def central_square(image: Image.Image, side: int = 0) -> Image.Image:
     side = side or min(image.size)
     left, top = (image.width - side) // 2, (image.height - side) // 2
-    if image.size != (side, side):
-        image = image.crop((left, top, left + side, top + side))
-    return np.asarray(image.resize((size, size), Image.Resampling.BICUBIC))
+    return image if image.size == (side, side) else image.crop((left, top, left + side, top + side))
+
+
+def resized(square: Image.Image, size: int) -> np.ndarray:
+    """With antialiasing, to uint8 [size, size, 3]."""
+    return np.asarray(square.resize((size, size), Image.Resampling.BICUBIC))
 
 
 def encode_png(image: np.ndarray, compress_level: int = 6) -> bytes:
@@ -68,13 +77,8 @@ def encode_jpeg(image: np.ndarray, quality: int = 92) -> bytes:
 
 
 def to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        # Pillow would clip these to white.
-        values = np.asarray(image)
-        white = 1 if image.mode == "F" else 65535
-        if not 0 <= values.min() <= values.max() <= white:
-            raise ValueError(f"its values are outside 0 to {white}")
-        image = Image.fromarray(np.round(values * (255 / white)).astype(np.uint8))
+    if image.mode == "F":  # Pillow would take 255 for white
+        image = Image.fromarray(to_eight_bits(np.asarray(image), 1))
     if image.has_transparency_data:
         # What is transparent was never seen, so it becomes black like the rim of a frame.
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))

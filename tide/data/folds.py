@@ -1,17 +1,23 @@
 """Cross-validation folds, by frame and by patient."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold
 
-from tide.data.frames import Frames
+from tide.data.frames import Frames, Skipped
+from tide.data.layouts import natural_order
+from tide.data.patients import joined, twins
 
 BLOCKS = 10
+NO_ID = "no patient id, so it could be a held-out patient's; give it one"
 
 
 def stratified_folds(targets: np.ndarray, folds: int, seed: int) -> np.ndarray:
     """Each frame's fold, drawn by frame as in the paper: folds may share a video."""
+    from sklearn.model_selection import StratifiedKFold  # slow to import
+
     assigned = np.empty(len(targets), np.int64)
     splitter = StratifiedKFold(folds, shuffle=True, random_state=seed)
     for fold, (_, test) in enumerate(splitter.split(targets, targets)):
@@ -19,12 +25,36 @@ def stratified_folds(targets: np.ndarray, folds: int, seed: int) -> np.ndarray:
     return assigned
 
 
+def of_unknown_patients(patients: Sequence[str] | np.ndarray) -> np.ndarray:
+    """The few frames that lack an id where most have one.
+
+    Each could be any patient's, so it can be on neither side of a split by patient.
+    """
+    blank = np.asarray(patients) == ""
+    return blank & (blank.mean() <= 0.5 and len(set(patients) - {""}) > 1)
+
+
+def identified(frames: Frames) -> Frames:
+    if not (unknown := of_unknown_patients(frames.patients)).any():
+        return frames
+    skipped = [Skipped(name, NO_ID) for name in frames.names[unknown].tolist()]
+    return replace(frames[~unknown], skipped=(*frames.skipped, *skipped))
+
+
 def separate_groups(frames: Frames) -> np.ndarray:
-    """Patients, or where they are unknown, blocks of frames in the order of their file names."""
+    """Patients, and where they are unknown, blocks of frames in the order of their file names."""
     if frames.has_patients:
         return frames.patients
-    ranks = np.argsort(np.argsort([PurePosixPath(name).name for name in frames.names]))
-    return ranks * BLOCKS // len(frames)
+    known = (frames.patients != "") & (frames.patient_count > 1 or not all(frames.patients))
+    names = [PurePosixPath(name).name for name in frames.names[~known]]
+    groups = frames.patients.astype(object)
+    groups[~known] = [f"block {rank * BLOCKS // len(names)}" for rank in ranks_of(names)]
+    links = [(groups[a], groups[b]) for a, b in twins(frames.images, groups)]
+    return np.asarray(joined(groups, links), str)
+
+
+def ranks_of(names: list[str]) -> np.ndarray:
+    return np.argsort(sorted(range(len(names)), key=lambda i: natural_order(names[i])))
 
 
 def group_folds(labels: np.ndarray, groups: np.ndarray, folds: int) -> np.ndarray:

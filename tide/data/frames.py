@@ -39,6 +39,7 @@ class Frames:
     names: np.ndarray
     layout: str = "class folders"
     skipped: tuple[Skipped, ...] = ()
+    notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.images)
@@ -93,6 +94,12 @@ class Frames:
         content.update(repr((self.images.shape, self.labels.tolist())).encode())
         return content.hexdigest()
 
+    def fingerprints(self, mask: np.ndarray | None = None) -> np.ndarray:
+        """A number for each frame's pixels, without those under `mask`."""
+        shown = True if mask is None else ~mask[:, :, None]
+        digests = (hashlib.sha256((image * shown).tobytes()).digest()[:8] for image in self.images)
+        return np.frombuffer(b"".join(digests), "<i8")
+
     def summary(self) -> dict[str, object]:
         return {
             "layout": self.layout,
@@ -101,6 +108,7 @@ class Frames:
             "patients": self.patient_count,
             "frames_without_patient": int((self.patients == "").sum()),
             "skipped": [entry._asdict() for entry in self.skipped],
+            "notes": list(self.notes),
         }
 
     def describe(self) -> str:
@@ -111,6 +119,7 @@ class Frames:
                 *(f"  {label}: {count:,}" for label, count in self.class_counts.items()),
                 f"Patients: {self.patient_count}"
                 + (f" ({unknown:,} frames have none)" if unknown else ""),
+                *self.notes,
                 *map(str, self.skipped),
             ]
         )

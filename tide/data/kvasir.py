@@ -13,6 +13,7 @@ from filelock import FileLock
 from tide.data import bulk, files, layouts, reader
 from tide.data.files import File
 from tide.data.frames import Frames, Skipped
+from tide.data.white import White
 from tide.errors import DataError, UnavailableError
 
 LIST_NAME = "sampled-kvasir-capsule-filenames.txt"
@@ -71,7 +72,8 @@ def read_listed(source: Path, listed: list[PurePosixPath], size: int) -> Frames 
                 yield file._replace(path=path)
 
     skipped: list[Skipped] = []
-    paths, images = bulk.stacked(bulk.decode_all(listed_files(), size, skipped), size)
+    decoded = bulk.decode_all(listed_files(), size, skipped, White(lambda: files.walk(source)))
+    paths, images = bulk.stacked(decoded, size)
     if wanted:
         return None
     if skipped:

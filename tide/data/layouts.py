@@ -1,21 +1,31 @@
 """What a path says of its frame: the class, the patient, and which public layout it follows."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import PurePosixPath
 
 import numpy as np
 
+from tide.data.findings import is_finding, is_heading
 from tide.data.frames import ABNORMAL, NORMAL, Frames
 from tide.errors import DataError
 from tide.names import KID, KVASIR
 
 CAPSULE_VISION, FOLDERS = "Capsule Vision", "class folders"
 SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
+PLAIN_FOLDERS = {"images", "frames", "img"}
 CAPSULE_VISION_SOURCES = {"see-ai", "kid", "kvasir", "aiims"}
 INFLAMMATORY = {"erosion", "erythema", "ulcer", "inflammatory"}
-FINDINGS = INFLAMMATORY | {ABNORMAL, "polyp", "polypoid", "vascular", "angiectasia", "bleeding"}
+LESIONS = INFLAMMATORY | {ABNORMAL, "polyp", "polypoid", "vascular", "angiectasia", "bleeding"}
+NO_VALUE = (
+    r"[-\u2013\u2014?.#(_ ]*(n[\W_]?[ad]|nan|null|nil|none|missing|blank|tbd|unknown|unsorted"
+    r"|unlabell?ed|not[\W_]?(available|applicable|known|labell?ed))?[.)]?"
+    r"|#(value|ref|name|div/0|num)[!?]"
+)
 KID_SMALL_BOWEL = "normalsb"
 KVASIR_NAME = re.compile(r"([0-9a-f]{16})_\d+", re.IGNORECASE)
 KATHER_NAME = re.compile(r"_(CRC-Prim-HE-\d\d)")
@@ -25,8 +35,15 @@ def is_normal(label: str) -> bool:
     return re.match(r"(normal|healthy)(?![a-z])", label.casefold()) is not None
 
 
+def is_missing(label: str) -> bool:
+    """A blank, or what people and spreadsheets write in place of one."""
+    return (
+        re.fullmatch(NO_VALUE, unicodedata.normalize("NFKC", label).casefold().strip()) is not None
+    )
+
+
 def is_known_class(name: str) -> bool:
-    return is_normal(name) or name.casefold() in FINDINGS
+    return is_normal(name) or is_finding(name)
 
 
 def video_of(path: PurePosixPath) -> str:
@@ -39,6 +56,11 @@ def frame_number(name: str) -> int | None:
     """The place in its video that a name such as `<video>_<frame>.jpg` gives."""
     match = re.search(r"_(\d+)$", PurePosixPath(name).stem)
     return int(match[1]) if match else None
+
+
+def natural_order(path: str | PurePosixPath) -> list[str]:
+    """A sorting key that puts `9.png` before `10.png`."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]
 
 
 def is_annotation(path: PurePosixPath) -> bool:
@@ -69,18 +91,36 @@ def classes_and_patients(
         return [(lone_class, video_of(path)) for path in paths]
     shared = wrapper_depth([chain for chain in chains if chain])
     chains = [chain[shared:] for chain in chains]
-    named = [i for chain in chains for i, folder in enumerate(chain) if is_known_class(folder)]
-    level = min(named, default=0)
-    found = []
+    level, found = class_level(chains), []
     for path, chain in zip(paths, chains, strict=True):
-        label = chain[level] if len(chain) > level else ""
+        label = chain[level] if len(chain) > level and not is_missing(chain[level]) else ""
         others = [f for f in chain[:level] + chain[level + 1 :] if not names_no_patient(f)]
-        found.append((label, video_of(path) or "/".join(others[: level + 1])))
+        found.append((label, "/".join(others[: level + 1]) or video_of(path)))
     return found
 
 
+def class_level(chains: list[list[str]]) -> int:
+    """The level at which most paths name a finding; of equals, the first."""
+    findings, normals = Counter[int](), set()
+    for (level, folder), paths in Counter(p for chain in chains for p in enumerate(chain)).items():
+        if names_a_kind(folder) and not is_heading(folder):
+            findings[level] += paths
+        if is_normal(folder):  # `Normal - Jane Doe` counts for less: it may be a patient's folder
+            normals.add(level)
+    # One patient among many may have a finding for a surname.
+    levels = normals | {level for level, paths in findings.items() if paths >= len(chains) / 4}
+    return min(levels, key=lambda level: (-findings[level], level), default=0)
+
+
+@cache
+def names_a_kind(folder: str) -> bool:
+    """`control` does, and `control_07` is somebody."""
+    return is_finding(folder) and not folder[-1].isdigit()
+
+
+@cache
 def names_no_patient(folder: str) -> bool:
-    return is_known_class(folder) or folder.casefold() in {"images", "frames", "img"}
+    return names_a_kind(folder) or is_missing(folder) or folder.casefold() in PLAIN_FOLDERS
 
 
 def wrapper_depth(chains: list[list[str]]) -> int:
@@ -100,7 +140,7 @@ def abnormal_by_default(classes: list[str], layout: str) -> set[str]:
     others = {label.casefold() for label in classes if not is_normal(label)}
     if layout == KID or (layout in (KVASIR, CAPSULE_VISION) and others & INFLAMMATORY):
         return others & INFLAMMATORY
-    if len(others) < len(classes) and (len(others) <= 1 or others <= FINDINGS):
+    if len(others) < len(classes) and (len(others) <= 1 or others <= LESIONS):
         return others
     raise DataError(
         f"It is not plain which of the classes {classes} are abnormal. "

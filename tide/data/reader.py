@@ -2,22 +2,26 @@
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from tide.data import decode, files, layouts, tables
+from tide.data import decode, files, layouts, patients, tables, video
 from tide.data.bulk import decode_all, stacked
 from tide.data.files import File
 from tide.data.frames import Frames, Skipped, take_in_place
+from tide.data.white import White
 from tide.errors import DataError
+from tide.outputs import outputs_among
 
 NOTE_SUFFIXES = {".md", ".json", ".pdf", ".yml", ".yaml", ""} | tables.SUFFIXES
 SIZE = 96
+Source = str | Path | Frames
 
 
 class Entry(NamedTuple):
@@ -43,26 +47,37 @@ def read_frames(source: str | Path, size: int = SIZE) -> Frames:
     if not entries:
         reasons = "".join(f"\n  {entry.path}: {entry.reason}" for entry in skipped[:10])
         raise DataError(f"{source} holds no usable image.{reasons}")
-    return assemble(entries, images, layout, skipped)
+    return with_one_id_each(assemble(entries, images, layout, skipped))
 
 
-def as_frames(source: str | Path | Frames, size: int | None = None) -> Frames:
+def as_frames(source: Source, size: int | None = None) -> Frames:
     if not isinstance(source, Frames):
         return read_frames(source, size or SIZE)
     if size not in (None, source.size):
         raise DataError(f"Expected frames of {size} px, got {source.size}.")
-    return source
+    return with_one_id_each(source)
+
+
+def with_one_id_each(frames: Frames) -> Frames:
+    ids, notes = patients.one_id_each(frames.patients, frames.names, frames.images)
+    return replace(frames, patients=np.array(ids), notes=(*frames.notes, *notes))
+
+
+def files_in(source: Path) -> Iterable[File]:
+    """Each under the name that its frame has."""
+    source = source.expanduser()
+    if source.suffix.lower() in tables.SUFFIXES and source.is_file():
+        listed = dict.fromkeys(row.path for row in tables.read_table(source))
+        return (files.on_disk(source.parent / path, path) for path in listed)
+    return files.walk(source) if source.is_dir() or files.is_archive(source.name) else ()
 
 
 def native_side(source: Path) -> int:
     """The shortest side of any image in a set, from the files' headers."""
-    source = source.expanduser()
-    if source.suffix.lower() in tables.SUFFIXES and source.is_file():
-        found: Iterable[File] = (
-            files.on_disk(source.parent / r.path, r.path) for r in tables.read_table(source)
-        )
-    else:
-        found = files.walk(source) if source.is_dir() or files.is_archive(source.name) else ()
+    found = files_in(source)
+    if source.suffix.lower() not in tables.SUFFIXES and source.expanduser().exists():
+        wanted = set(paths_in(source.expanduser(), []))
+        found = (file for file in found if file.path in wanted)
     sides = []
     for file in found:
         # What cannot be opened is named when the frames are read.
@@ -79,10 +94,21 @@ def assemble(
     They are sorted within `images`, which cannot be used after.
     """
     ordered = sorted(entries, key=lambda e: (e.label.casefold(), e.name.casefold(), e.name))
-    names, labels, patients, rows = (np.array(column) for column in zip(*ordered, strict=True))
-    return Frames(
-        take_in_place(images, rows), labels, patients, names, layout, tuple(sorted(skipped))
+    names, labels, ids, rows = (np.array(column) for column in zip(*ordered, strict=True))
+    return Frames(take_in_place(images, rows), labels, ids, names, layout, tuple(sorted(skipped)))
+
+
+def paths_in(source: Path, skipped: list[Skipped]) -> list[PurePosixPath]:
+    """Every file but those of tide's own output, unless that is all there is to read."""
+    paths = [file.path for file in files.walk(source)]
+    outputs = outputs_among(paths)
+    others = [p for p in paths if outputs.keys().isdisjoint(p.parents)] if outputs else paths
+    if not any(path.suffix.lower() in decode.SUFFIXES | video.SUFFIXES for path in others):
+        return paths
+    skipped += (
+        Skipped(str(folder), f"tide's own output: {kind}") for folder, kind in outputs.items()
     )
+    return others
 
 
 def read_tree(
@@ -90,7 +116,7 @@ def read_tree(
 ) -> tuple[list[Entry], np.ndarray, str]:
     # Names first: a bad archive is refused before any decoding, and the layout sets the crop.
     wanted = set()
-    for path in (file.path for file in files.walk(source)):
+    for path in paths_in(source, skipped):
         suffix = path.suffix.lower()
         if suffix not in decode.SUFFIXES:
             if suffix not in NOTE_SUFFIXES or (not suffix and len(path.parts) > 1):
@@ -100,8 +126,12 @@ def read_tree(
         else:
             wanted.add(path)
     layout = layouts.recognise(list(wanted))
-    found = (file for file in files.walk(source) if file.path in wanted)
-    paths, images = stacked(decode_all(found, size, skipped, layout == layouts.KID), size)
+
+    def found() -> Iterator[File]:
+        return (file for file in files.walk(source) if file.path in wanted)
+
+    decoded = decode_all(found(), size, skipped, White(found), layout == layouts.KID)
+    paths, images = stacked(decoded, size)
     lone_class = source.resolve().name.split(".")[0]
     placed = layouts.classes_and_patients(paths, layout, lone_class)
     entries = []
@@ -122,13 +152,17 @@ def read_listed(table: Path, size: int, skipped: list[Skipped]) -> tuple[list[En
             missing = "label" if row.path else "path"
             skipped.append(Skipped(row.path or table.name, f"line {row.line} has no {missing}"))
     for path, listed in rows.items():
-        if len({gist(row.patient) for row in listed}) > 1:
+        if len({patients.spelling_of(row.patient) for row in listed}) > 1:
             lines = " and ".join(str(row.line) for row in listed)
             raise DataError(f"{table.name}, lines {lines}: {path} is given different patients.")
-    found = (files.on_disk(table.parent / path, str(path)) for path in rows)
-    paths, images = stacked(decode_all(found, size, skipped), size)
+
+    def found() -> Iterator[File]:
+        return (files.on_disk(table.parent / path, str(path)) for path in rows)
+
+    decoded = decode_all(found(), size, skipped, White(found))
+    paths, images = stacked(decoded, size)
     entries = [
-        Entry(str(path), row.label, row.patient or layouts.video_of(path), place)
+        Entry(str(path), row.label, row.patient, place)
         for place, path in enumerate(paths)
         for row in rows[path]
     ]
@@ -141,18 +175,15 @@ def gist(text: str) -> str:
 
 
 def spellings(values: Sequence[str], settled: Sequence[str] = ()) -> dict[str, str]:
-    """`Ulcer` and `ulcer` are one class, and `P1` and `p1` one patient: the commoner spelling."""
+    """`Ulcer` and `ulcer` are one class, under the commoner spelling."""
     counts = Counter(values)
     best = {gist(v): v for v in [*sorted(counts, key=lambda v: (counts[v], v)), *set(settled)]}
     return {value: best[gist(value)] for value in counts}
 
 
 def one_spelling(entries: list[Entry]) -> list[Entry]:
-    labels, patients = (
-        spellings([e.label for e in entries]),
-        spellings([e.patient for e in entries]),
-    )
-    return [e._replace(label=labels[e.label], patient=patients[e.patient]) for e in entries]
+    labels = spellings([entry.label for entry in entries])
+    return [entry._replace(label=labels[entry.label]) for entry in entries]
 
 
 def without_conflicts(

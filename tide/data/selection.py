@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tide.atomic import new_folder
+from tide.atomic import new_folder, refuse_inside, refuse_used
 from tide.data import files, mining, video
 from tide.data.frames import Frames, Skipped
 from tide.data.reader import read_frames
+from tide.data.white import White
 from tide.errors import DataError
 from tide.text import folder_name
 
@@ -23,17 +24,19 @@ def select(source: Path, count: int, out: Path) -> Selection:
     """Write `count` frames of `source` into `out`, which appears only when it is complete."""
     if not source.exists():
         raise DataError(f"{source} does not exist.")
+    refuse_inside(refuse_used(out), source)
     with new_folder(out) as staging:
         is_video = source.is_file() and source.suffix.lower() in video.SUFFIXES
         return (from_video if is_video else from_frames)(source, count, staging)
 
 
 def from_video(source: Path, count: int, folder: Path) -> Selection:
-    thumbnails = video.thumbnails(source, mining.THUMBNAIL)
+    white = White(lambda: [files.on_disk(source, source.name)])
+    thumbnails = video.thumbnails(source, mining.THUMBNAIL, white)
     picks = set(mining.mine(thumbnails, count, times=np.arange(len(thumbnails))).tolist())
     for index, frame in enumerate(video.video_frames(source)):
         if index in picks:
-            upright = frame.to_image().rotate(frame.rotation, expand=True)
+            upright = video.upright(frame, white)
             upright.save(folder / f"{source.stem}_{index:06}.png", compress_level=1)
     return Selection(len(thumbnails), ())
 

@@ -7,20 +7,30 @@ import re
 import unicodedata
 import zipfile
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from tide.data.layouts import is_missing, video_of
+from tide.data.patients import filled
 from tide.errors import DataError
 
 SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
 SEPARATORS = ",;\t|"
-# Each column's names, best first, as `plain` spells them.
+ROUNDED = r"\d[.,]\d+[Ee]\+\d+"
+ID = "(id|no|nr|num|number|code|name|key|identifier|ref|uid|hash)"
+# Patterns for each column's names, best first, as `plain` spells them.
 COLUMNS = {
     "path": ("path", "filepath", "imagepath", "file", "filename", "image", "imagename"),
     "label": ("label", "class", "findingclass", "diagnosis", "category"),
-    "patient": ("patient", "patientid", "subject", "subjectid", "video", "videoid"),
+    "patient": (
+        "patient",
+        "patientid",
+        f".*(?<!in)(?<!out)patient(en)?{ID}?",
+        f"(subject|subj|participant|person|pat|pt){ID}?",
+        f"mrn|pid|(medicalrecord|hospital|nhs)(no|number)|case{ID}",
+    ),
+    "video": (f"video{ID}?", f"(exam|examination|procedure){ID}?"),
 }
-NO_PATIENT = {"na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-", "?"}
 
 Grid = list[list[str]]
 
@@ -44,15 +54,22 @@ class Layout(NamedTuple):
 
 
 def read_table(table: Path) -> list[Row]:
-    return [
-        Row(
-            number,
-            cells["path"].replace("\\", "/"),
-            cells["label"],
-            "" if cells.get("patient", "").casefold() in NO_PATIENT else cells.get("patient", ""),
+    """A video stands in for its patient only in a table that names no patients."""
+    lines = read_lines(table, Layout(COLUMNS, ("patient", "video")))
+    paths = [line.cells["path"].replace("\\", "/") for line in lines]
+    labels, patients, videos = (
+        ["" if is_missing(text := line.cells.get(column, "")) else text for line in lines]
+        for column in ("label", "patient", "video")
+    )
+    videos = [v or video_of(PurePosixPath(path)) for v, path in zip(videos, paths, strict=True)]
+    patients = filled(patients, videos) if any(patients) else videos
+    rows = list(map(Row, (line.number for line in lines), paths, labels, patients))
+    if rounded := next((row for row in rows if re.fullmatch(ROUNDED, row.patient)), None):
+        raise DataError(
+            f"{table.name}, line {rounded.line}: a spreadsheet has rounded the patient to "
+            f"{rounded.patient}. Format that column as text, and save it again."
         )
-        for number, cells in read_lines(table, Layout(COLUMNS, ("patient",)))
-    ]
+    return rows
 
 
 def read_lines(table: Path, layout: Layout) -> list[Line]:
@@ -120,7 +137,7 @@ def plain(heading: str) -> str:
 def find_columns(cells: list[str], where: str, layout: Layout) -> dict[str, int] | None:
     headings = [plain(cell) for cell in cells]
     chosen = {
-        column: next((name for name in names if name in headings), None)
+        column: next((h for name in names for h in headings if re.fullmatch(name, h)), None)
         for column, names in layout.columns.items()
     }
     if not all(name or column in layout.optional for column, name in chosen.items()):

@@ -1,13 +1,15 @@
 """Frames from a video file."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import av
 import numpy as np
+from PIL import Image
 from tqdm import tqdm
 
-from tide.data.decode import MAX_PIXELS, central_square
+from tide.data.decode import MAX_PIXELS, central_square, resized
+from tide.data.depth import deep_video_values, to_eight_bits
 from tide.data.files import File, on_disk
 from tide.errors import DataError
 
@@ -41,18 +43,26 @@ def video_frames(source: Path | File, most: int | None = None) -> Iterator[av.Vi
         ) from error
 
 
-def squares(video: File, size: int, most: int) -> Iterator[np.ndarray]:
+def upright(frame: av.VideoFrame, white: Callable[[], int]) -> Image.Image:
+    values = deep_video_values(frame)
+    image = frame.to_image() if values is None else Image.fromarray(to_eight_bits(values, white()))
+    return image.convert("RGB").rotate(frame.rotation, expand=True)
+
+
+def squares(video: File, size: int, most: int, white: Callable[[], int]) -> Iterator[np.ndarray]:
     """Each frame as the reader would give it."""
     for index, frame in enumerate(video_frames(video, most)):
         if index >= most:  # not every container says beforehand
             raise DataError(f"{video.path} is past the limit of {most:,} frames a case. Cut it.")
-        yield central_square(frame.to_image().rotate(frame.rotation, expand=True), size)
+        yield resized(central_square(upright(frame, white)), size)
 
 
-def thumbnails(path: Path, size: int) -> np.ndarray:
+def thumbnails(path: Path, size: int, white: Callable[[], int]) -> np.ndarray:
     scaler = av.video.reformatter.VideoReformatter()
     small = [
         scaler.reformat(frame, size, size, "rgb24", interpolation="AREA").to_ndarray().copy()
+        if deep_video_values(frame) is None
+        else resized(upright(frame, white), size)
         for frame in video_frames(path)
     ]
     if not small:

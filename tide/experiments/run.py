@@ -15,12 +15,19 @@ from tide.errors import DataError, TideError, UnavailableError
 from tide.experiments.executor import results_of
 from tide.experiments.store import Job, Result, Store
 from tide.models.backbones import fetch_weights
-from tide.names import ATLAS_DATA, COMMITTED, KVASIR, PHANTOM, PUBLIC, STAND_IN, slug
+from tide.names import COMMITTED, KVASIR, PHANTOM, PUBLIC, SIDE_DATA, STAND_IN, slug
+from tide.outputs import claim_output
 from tide.profiles import REAL, SMOKE, TIDE, TITLES, Profile, profile_named
 from tide.records import Record, load_records, load_reference, settings_for
 
-MINING, UNSEEN, ATLAS = "mining", "unseen", "atlas"
-OPTIONAL = (*(method for method in TITLES if method not in (REAL, TIDE)), MINING, UNSEEN, ATLAS)
+MINING, UNSEEN, BLOCKS, ATLAS = "mining", "unseen", "blocks", "atlas"
+OPTIONAL = (
+    *(method for method in TITLES if method not in (REAL, TIDE)),
+    MINING,
+    UNSEEN,
+    BLOCKS,
+    ATLAS,
+)
 
 
 @dataclass(frozen=True)
@@ -73,7 +80,7 @@ class Run:
 
     def computed(self) -> list[Record]:
         this_run = (self.profile.name, self.frames.digest)
-        names = (self.dataset.name, *ATLAS_DATA)
+        names = (self.dataset.name, *SIDE_DATA)
         saved = [r for r in load_records(self.out / "records") if r.dataset in names]
         return [r for r in saved if (r.profile, r.frames_digest) == this_run and r.is_current]
 
@@ -119,9 +126,8 @@ def load_dataset(
 
 def output_folder(out: str | Path, profile: str, dataset: str = KVASIR) -> Path:
     name = profile if dataset in (KVASIR, PHANTOM) else f"{profile}-{slug(dataset)}"
-    return paths.claim_output(
-        Path(out).expanduser().resolve() if out else paths.output_root() / name
-    )
+    folder = Path(out).expanduser().resolve() if out else paths.output_root() / name
+    return claim_output(folder, "run")
 
 
 def open_run(

@@ -81,7 +81,7 @@ class Generator(Trainable):
 
 def to_floats(images: np.ndarray | Tensor, device: torch.device | None = None) -> Tensor:
     """[n, h, w, 3] in 0 to 255 to float [n, 3, h, w] in [0, 1], channels last in memory."""
-    pixels = images if isinstance(images, Tensor) else torch.tensor(images)
+    pixels = images if isinstance(images, Tensor) else torch.tensor(np.ascontiguousarray(images))
     return pixels.to(device).permute(0, 3, 1, 2) / 255
 
 

@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -26,7 +25,7 @@ from tide.models.swell_codes import (
     traits_of,
 )
 from tide.models.swell_network import VelocityNetwork
-from tide.models.trainer import using_threads
+from tide.models.trainer import on_every_core
 
 COARSE_SAMPLER = Sampler(steps=12, most_noise=8, least_noise=0.06, guidance=3.0)
 DETAIL_SAMPLER = Sampler(steps=6, most_noise=4, least_noise=0.15, guidance=1.5, temperature=0.8)
@@ -112,12 +111,10 @@ class Swell(Generator):
         yield Update("detail", loss, {"detail": loss})
 
     def images_from(self, noise: np.ndarray) -> np.ndarray:
-        """These layers are too small to split between cores, so each core takes its own images."""
         if self.device.type != "cpu":
             return super().images_from(noise)
-        shares, cores = np.split(noise, range(SHARE, len(noise), SHARE)), torch.get_num_threads()
-        with using_threads(1), ThreadPoolExecutor(cores, "", torch.set_num_threads, (1,)) as pool:
-            return np.concatenate(list(pool.map(super().images_from, shares)))
+        shares = np.split(noise, range(SHARE, len(noise), SHARE))
+        return np.concatenate(on_every_core(super().images_from, shares))
 
     def render(self, noise: Tensor) -> Tensor:
         for_traits, for_small, for_detail = noise.split(self.noise_parts, dim=1)

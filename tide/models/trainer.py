@@ -1,9 +1,11 @@
 """The one training loop. Each step is reseeded, so a resumed run is the same run."""
 
 import math
+import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -12,10 +14,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tide.errors import TrainingError
+from tide.errors import TideError, TrainingError
 from tide.models.base import Batch, Trainable, to_floats
 from tide.schedule import Schedule
 
+Item = TypeVar("Item")
+Done = TypeVar("Done")
 History = list[dict[str, float]]
 Module = TypeVar("Module", bound=torch.nn.Module)
 Model = TypeVar("Model", bound=Trainable)
@@ -30,14 +34,24 @@ class Checkpoint:
 
 
 def best_device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    """`TIDE_DEVICE`, or else CUDA if it is there. MPS is used only when asked for."""
+    present = ["cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
+    present += ["cuda"] * torch.cuda.is_available() + ["mps"] * torch.backends.mps.is_available()
+    asked = os.environ.get("TIDE_DEVICE", "").strip().lower()
+    if asked and asked not in present:
+        raise TideError(f"Expected a TIDE_DEVICE out of {', '.join(present)}, got {asked!r}.")
+    return torch.device(asked or ("cuda" if "cuda" in present else "cpu"))
 
 
 def place(module: Module) -> Module:
-    """Move a network to the best device, with channels last."""
-    return module.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+    """Move a network to the best device, with channels last where that is safe."""
+    if (device := best_device()).type != "mps":
+        return module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    # There, batch norm's gradients are wrong with channels last (PyTorch issue 175189).
+    for layer in module.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d | torch.nn.InstanceNorm2d):
+            layer.register_forward_pre_hook(lambda _, inputs: inputs[0].contiguous())
+    return module.to(device)
 
 
 @contextmanager
@@ -48,6 +62,13 @@ def using_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def on_every_core(work: Callable[[Item], Done], items: Iterable[Item]) -> list[Done]:
+    """For layers too small to split between cores: each core takes whole items."""
+    cores = torch.get_num_threads()
+    with using_threads(1), ThreadPoolExecutor(cores, "", torch.set_num_threads, (1,)) as pool:
+        return list(pool.map(work, items))
 
 
 def seconds_a_step(build: Callable[[], Trainable], images: np.ndarray, schedule: Schedule) -> float:

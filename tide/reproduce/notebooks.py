@@ -13,6 +13,7 @@ import papermill
 from tide import paths
 from tide.atomic import write_atomically
 from tide.errors import TideError
+from tide.outputs import claim_output
 
 
 def find_notebooks(names: Sequence[str] = ()) -> list[Path]:
@@ -65,7 +66,7 @@ def execute(
 
 def copy_for_lab() -> Path:
     """Ignored copies, so that no real frame is saved into a tracked file. Edits are kept."""
-    folder = paths.claim_output(paths.output_root() / "lab")
+    folder = claim_output(paths.output_root() / "lab", "lab")
     for notebook in find_notebooks():
         if not (folder / notebook.name).exists():
             shutil.copyfile(notebook, folder / notebook.name)

@@ -14,6 +14,7 @@ import requests
 from tide.atlas.cases import SIDE, Case, read_cases
 from tide.data import bulk, decode, files, kvasir, layouts
 from tide.data.fibre_phantom import TISSUES, fibre_video
+from tide.data.white import White
 from tide.errors import UnavailableError
 from tide.experiments.run import ATLAS, Run
 from tide.names import CLIPS, KATHER, KVASIR, PHANTOM
@@ -62,7 +63,8 @@ def kvasir_clips(source: Path) -> list[Case]:
         f.path for f in files.walk(source) if f.path.suffix.lower() in decode.SUFFIXES
     )
     wanted = {path for clip in clips for path in clip}
-    images = dict(bulk.decode_all((f for f in files.walk(source) if f.path in wanted), SIDE, []))
+    found = (file for file in files.walk(source) if file.path in wanted)
+    images = dict(bulk.decode_all(found, SIDE, [], White(lambda: files.walk(source))))
     return [
         Case(
             str(clip[0]),
