@@ -102,10 +102,10 @@ def audit_output():
 
 
 def plant_output():
-    trained = fitted("compact-tide")[2]
-    return [
-        row["flagged"] for row in planted.plant(FOLD, NO_CHECKPOINT, trained, trained).facts["rows"]
-    ]
+    recipe, _, trained = fitted("compact-tide")
+    trial = planted.Trial(FOLD.train.images, FOLD.train.patients, FOLD.train[::4], FOLD.test.images)
+    facts = planted.plant(trial, recipe, NO_CHECKPOINT, trained, trained).facts
+    return [facts["threshold"], len(facts["rows"]), *(row["flagged"] for row in facts["rows"][:6])]
 
 
 def retrieve_output():

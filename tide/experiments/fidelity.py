@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from tide.audit.index import Audit, Descriptions
+from tide.data.folds import identified
 from tide.experiments.features import has_weights, joined
 from tide.experiments.patient_folds import SOURCES, Fold, judged_folds
 from tide.experiments.run import Run
 from tide.experiments.store import Job, Result, Slot
-from tide.metrics.audit import Audit
 from tide.metrics.bootstrap import estimate, resampled_auc
 from tide.metrics.fidelity import fidelity
 from tide.profiles import REAL
@@ -18,21 +19,19 @@ from tide.records import Record
 
 def audit_fold(fold: Fold, _: Slot, *drawn: Result) -> Result:
     """The index and its threshold come from the training patients alone."""
-    audit = Audit.of(fold.train.images, fold.groups[~fold.tested])
-    unseen = audit.index.over(fold.test.images)
-    arrays = {REAL: audit.index.match(fold.test.images).similarity}
+    audit, everyone = Audit.of(fold.train.images), Descriptions.of(fold.frames.images)
+    arrays = {REAL: audit.match(fold.test.images).similarity}
     for source, (images, _targets) in zip(SOURCES, map(joined, drawn), strict=True):
-        matches, exposure = audit.index.match(images), np.empty(len(fold.frames))
-        exposure[~fold.tested] = matches.exposure
-        exposure[fold.tested] = unseen.match(images).exposure
-        arrays |= {source: matches.similarity, f"{source}/exposure": exposure}
+        described = Descriptions.of(images)
+        arrays[source] = audit.match(described).similarity
+        arrays[f"{source}/exposure"] = Audit(described).match(everyone).similarity
     return Result(arrays, {"threshold": audit.threshold})
 
 
 def audit_job(fold: Fold) -> Job:
-    inputs = {"test": fold.test.digest, "groups": fold.groups.tolist()}
+    inputs = {"test": fold.test.digest}
     needs = tuple(map(fold.drawing, SOURCES))
-    return Job("audit", inputs, partial(audit_fold, fold), len(fold.frames) / 100, needs)
+    return Job("audit", inputs, partial(audit_fold, fold), len(fold.frames) / 25, needs)
 
 
 def fidelity_jobs(run: Run) -> list[Job]:
@@ -61,4 +60,6 @@ def record_fidelity(run: Run) -> Record | None:
         columns=["source", "membership_auc", "low", "high"],
     )
     tables = {"folds": pd.DataFrame(rows), "membership": membership}
-    return run.record("fidelity", facts={"by_patient": run.frames.has_patients}, tables=tables)
+    return run.record(
+        "fidelity", facts={"by_patient": identified(run.frames).has_patients}, tables=tables
+    )

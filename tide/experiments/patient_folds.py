@@ -1,11 +1,11 @@
 """The folds of the unseen-patient protocol, and the synthetic sets that each one makes."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
-from tide.data.folds import group_folds, separate_groups
+from tide.data.folds import group_folds, identified, separate_groups
 from tide.data.frames import CLASSES, Frames
 from tide.errors import DataError
 from tide.experiments.features import real_features_job, set_features_job
@@ -52,7 +52,7 @@ class Fold:
     def test(self) -> Frames:
         return self.frames[self.tested]
 
-    @property
+    @cached_property
     def groups(self) -> np.ndarray:
         return separate_groups(self.frames)
 
@@ -71,7 +71,8 @@ class Fold:
 
 
 def patient_folds(run: Run) -> list[Fold]:
-    frames, groups = run.frames, separate_groups(run.frames)
+    frames = identified(run.frames)
+    groups = separate_groups(frames)
     reserved = validation_videos(frames) if run.dataset.name == KVASIR else []
     testable, assigned = ~np.isin(groups, reserved), np.full(len(frames), -1)
     assigned[testable] = group_folds(frames.labels[testable], groups[testable], PATIENT_FOLDS)
@@ -82,7 +83,7 @@ def judged_folds(run: Run) -> list[Fold]:
     folds = patient_folds(run)
     for label in CLASSES:
         if not all(label in fold.test.labels for fold in folds):
-            count = len(set(folds[0].groups[run.frames.labels == label]))
+            count = len(set(folds[0].groups[folds[0].frames.labels == label]))
             raise DataError(
                 f"The test on unseen patients needs {label} frames from {PATIENT_FOLDS} patients "
                 f"(or blocks of file names), got {count}."

@@ -4,12 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from tide.data.folds import separate_groups
+from tide.audit.index import Audit
 from tide.data.frames import CLASSES, Frames
 from tide.experiments.generation import sampling_job, synthetic_set, train_generators
 from tide.experiments.run import Run
 from tide.experiments.store import Job, Result, Slot
-from tide.metrics.copies import CopyIndex
 from tide.models.vae import Vae
 from tide.profiles import TIDE
 from tide.records import Record
@@ -50,22 +49,14 @@ def record_real_beside_synthetic(run: Run) -> Record:
 
 
 def screen(frames: Frames, _: Slot, synthetic: Result) -> Result:
-    index = CopyIndex.of(frames.images)
-    scores = {
-        label: index.similarities(synthetic.arrays[label][:SCREENED]).max(1) for label in CLASSES
-    }
-    return Result(scores, {"threshold": index.chance_level(frames.images, separate_groups(frames))})
+    audit = Audit.of(frames.images)
+    scores = {c: audit.match(synthetic.arrays[c][:SCREENED]).similarity for c in CLASSES}
+    return Result(scores, {"threshold": audit.threshold})
 
 
 def screening_job(run: Run, method: str) -> Job:
-    inputs = {"groups": separate_groups(run.frames).tolist()}
-    return Job(
-        "screen",
-        inputs,
-        partial(screen, run.frames),
-        len(run.frames) / 300,
-        (sampling_job(run, method),),
-    )
+    compute, needs = partial(screen, run.frames), (sampling_job(run, method),)
+    return Job("screen", {}, compute, 2 + len(run.frames) / 400, needs)
 
 
 def record_sheet(run: Run, method: str) -> Record:

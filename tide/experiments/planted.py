@@ -1,129 +1,158 @@
 """How good the copy audit is: planted copies that it should catch, and frames that should pass."""
 
-import io
-from collections.abc import Callable
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from PIL import Image, ImageEnhance, ImageOps
 
-from tide.data.frames import Frames
+from tide.audit.index import Audit
+from tide.data import see_ai
+from tide.data.folds import identified
+from tide.data.frames import ABNORMAL, NORMAL, Frames
+from tide.errors import UnavailableError
 from tide.experiments import generation
+from tide.experiments.disguises import DISGUISES, NEW, blur, disguised
 from tide.experiments.features import joined
-from tide.experiments.patient_folds import Fold, patient_folds
-from tide.experiments.run import Run
+from tide.experiments.patient_folds import patient_folds
+from tide.experiments.run import BLOCKS, Run
 from tide.experiments.store import Job, Result, Slot
-from tide.metrics.audit import Audit, preset_threshold
-from tide.metrics.copies import CopyIndex, blur
 from tide.models.vae import Vae
-from tide.profiles import TIDE
+from tide.names import KVASIR, PHANTOM, SEE_AI_BLOCKS
+from tide.profiles import TIDE, Recipe
 from tide.records import Record
 
 PAIRS, SEARCHED = 8, 128
-COPY_BLUR, INNOCENT_BLURS = 2, (0, 2, 4)
+INNOCENT_BLURS = (0, 2, 4)
+MOST_PLANTED, MOST_ON_THE_PHANTOM = 500, 16  # in one trial
+SECONDS_AN_IMAGE = 0.01
 
 
-def recompressed(image: Image.Image, _: np.random.Generator) -> Image.Image:
-    stream = io.BytesIO()
-    image.save(stream, "JPEG", quality=30)
-    return Image.open(stream)
+class Trial(NamedTuple):
+    indexed: np.ndarray
+    groups: np.ndarray  # of the indexed frames
+    sources: Frames  # some of those, to be copied; their patients are their groups
+    others: np.ndarray  # frames of patients who are not in the index
 
 
-def cropped(image: Image.Image, rng: np.random.Generator) -> Image.Image:
-    left, top = rng.uniform(0, 0.1 * image.width, 2)
-    return image.resize(
-        image.size, box=(left, top, left + 0.9 * image.width, top + 0.9 * image.width)
-    )
+def spread(frames: Frames, most: int) -> Frames:
+    return frames[np.linspace(0, len(frames) - 1, min(most, len(frames))).astype(int)]
 
 
-DISGUISES: dict[str, Callable[[Image.Image, np.random.Generator], Image.Image]] = {
-    "Flipped": lambda image, _: ImageOps.mirror(image),
-    "Turned by any angle": lambda image, rng: image.rotate(
-        rng.uniform(0, 360), Image.Resampling.BILINEAR
-    ),
-    f"Blurred, sigma {COPY_BLUR}": lambda image, _: Image.fromarray(
-        blur(np.asarray(image)[None], COPY_BLUR)[0]
-    ),
-    "JPEG at quality 30": recompressed,
-    "Brightened by a fifth": lambda image, _: ImageEnhance.Brightness(image).enhance(1.2),
-    "Cropped by a tenth": cropped,
-}
-
-
-def disguised(images: np.ndarray, disguise: str) -> np.ndarray:
-    rng = np.random.default_rng(0)
-    return np.stack([np.asarray(DISGUISES[disguise](Image.fromarray(x), rng)) for x in images])
-
-
-def reconstructed(fold: Fold, trained: tuple[Result, ...]) -> np.ndarray:
-    test, images = fold.test, fold.test.images.copy()
-    for label, model in generation.restore(
-        fold.profile.generators[TIDE], test.size, trained
-    ).items():
+def reconstructed(recipe: Recipe, frames: Frames, trained: Sequence[Result]) -> np.ndarray:
+    images = frames.images.copy()
+    for label, model in generation.restore(recipe, frames.size, trained).items():
         assert isinstance(model, Vae)
-        if (chosen := test.labels == label).any():
+        if (chosen := frames.labels == label).any():
             images[chosen] = model.reconstruct(images[chosen])
     return images
 
 
-def plant(fold: Fold, _: Slot, *trained: Result) -> Result:
-    """The threshold is calibrated on the fold's training patients, and tried on the others."""
-    audit, frames = Audit.of(fold.train.images, fold.groups[~fold.tested]), fold.test.images
-    originals = audit.index.over(frames)
-    copies = {name: disguised(frames, name) for name in DISGUISES}
-    copies["Reconstructed by TIDE"] = reconstructed(fold, trained)
-    # Against its own original, so that a chance match with another frame is not a catch.
-    scores = {(name, True): originals.similarities(x).diagonal() for name, x in copies.items()}
+def plant(trial: Trial, recipe: Recipe, _: Slot, *trained: Result) -> Result:
+    audit, sources, rows = Audit.of(trial.indexed), trial.sources, []
+
+    def count(name: str, is_copy: bool, flags: np.ndarray) -> None:
+        kind = {"images": name, "is_copy": is_copy, "is_new": name in NEW}
+        rows.append(kind | {"count": len(flags), "flagged": int(flags.sum())})
+
+    copies = {name: disguised(sources.images, name, trial.others) for name in DISGUISES}
+    for name, images in (
+        copies | {"Reconstructed by TIDE": reconstructed(recipe, sources, trained)}
+    ).items():
+        matches = audit.match(images)
+        # A chance match with another patient's frame is not a catch.
+        is_traced = trial.groups[matches.nearest] == sources.patients
+        count(name, True, is_traced & (matches.similarity >= audit.threshold))
     for sigma in INNOCENT_BLURS:
         name = f"Other patients, blurred by sigma {sigma}" if sigma else "Other patients, sharp"
-        scores[name, False] = audit.index.match(blur(frames, sigma)).similarity
-    preset = preset_threshold(len(fold.train))
-    rows = [
-        {"images": name, "is_copy": is_copy, "count": len(found)}
-        | {
-            "flagged": int((found >= audit.threshold).sum()),
-            "by_preset": int((found >= preset).sum()),
-        }
-        for (name, is_copy), found in scores.items()
-    ]
-    return Result(facts={"rows": rows, "threshold": audit.threshold})
+        count(name, False, audit.flags(blur(trial.others, sigma)))
+    facts = {"rows": rows, "threshold": audit.threshold, "indexed": len(trial.indexed)}
+    return Result(facts=facts)
 
 
-def planting_jobs(run: Run) -> list[Job]:
-    needs = tuple(generation.training_jobs(run.profile.generators[TIDE], run.frames))
+def jobs_for(trials: list[Trial], recipe: Recipe, memorised: Frames) -> list[Job]:
+    """TIDE is trained on `memorised`, which holds every trial's sources."""
+    needs = tuple(generation.training_jobs(recipe, memorised))
     return [
         Job(
             "plant",
-            {"test": fold.test.digest, "groups": fold.groups.tolist()},
-            partial(plant, fold),
-            len(run.frames) / 200,
+            {"sources": trial.sources.digest, "groups": trial.groups.tolist()},
+            partial(plant, trial, recipe),
+            SECONDS_AN_IMAGE * (len(DISGUISES) * len(trial.sources) + 3 * len(trial.others)),
             needs,
         )
-        for fold in patient_folds(run)
-        if fold.tested.any()
+        for trial in trials
     ]
 
 
-def record_planted(run: Run) -> Record:
-    results = run.results(planting_jobs(run))
+def planting_jobs(run: Run) -> list[Job]:
+    """Each fold's patients are in turn left out of the index, while the next fold's are copied."""
+    folds = [fold for fold in patient_folds(run) if fold.tested.any()]
+    grouped = replace(folds[0].frames, patients=folds[0].groups)
+    most = MOST_ON_THE_PHANTOM if run.dataset.name == PHANTOM else MOST_PLANTED
+    trials = [
+        Trial(
+            fold.train.images,
+            fold.groups[~fold.tested],
+            spread(grouped[following.tested], most),
+            spread(fold.test, 4 * most).images,
+        )
+        for fold, following in zip(folds, [*folds[1:], folds[0]], strict=True)
+        if fold is not following
+    ]
+    return jobs_for(trials, run.profile.generators[TIDE], run.frames)
+
+
+def block_jobs(run: Run) -> list[Job]:
+    """Each half of SEE-AI's test blocks is in turn indexed, among all the training blocks."""
+    parts = see_ai.read_parts(run.profile.size)
+    training, test = parts["training"], parts["test"]
+    test = replace(test, labels=np.where(test.labels == "Normal", NORMAL, ABNORMAL))
+    sources = spread(test, 2 * MOST_PLANTED)
+    blocks = np.unique(test.patients)
+    trials = [
+        Trial(
+            np.concatenate([training.images, test.images[inside]]),
+            np.concatenate([training.patients, test.patients[inside]]),
+            sources[np.isin(sources.patients, half)],
+            test.images[~inside],
+        )
+        for half in (blocks[::2], blocks[1::2])
+        for inside in [np.isin(test.patients, half)]
+    ]
+    return jobs_for(trials, run.profile.generators[TIDE], sources)
+
+
+def record_trials(run: Run, jobs: list[Job], by_patient: bool, data: str = "") -> Record:
+    results = run.results(jobs)
     rows = pd.DataFrame([row for result in results for row in result.facts["rows"]])
     facts = {
-        "by_patient": run.frames.has_patients,
+        "by_patient": by_patient,
         "thresholds": [result.facts["threshold"] for result in results],
+        "indexed": [result.facts["indexed"] for result in results],
     }
-    table = rows.groupby(["images", "is_copy"], sort=False, as_index=False).sum()
-    return run.record("planted", TIDE, facts=facts, tables={"counts": table})
+    table = rows.groupby(["images", "is_copy", "is_new"], sort=False, as_index=False).sum()
+    return run.record("planted", TIDE, data, facts=facts, tables={"counts": table})
 
 
-def closest_pairs(index: CopyIndex, frames: Frames, images: np.ndarray) -> dict[str, np.ndarray]:
-    matches = index.match(images)
-    closest = np.argsort(-matches.similarity)[:PAIRS]
-    return {"Synthetic": images[closest], "Nearest frame": frames.images[matches.nearest[closest]]}
+def record_planted(run: Run) -> Record:
+    """On the run's frames, and with `blocks` in its `retrain`, on SEE-AI's test blocks too."""
+    if BLOCKS in run.retrain and run.dataset.name == KVASIR:
+        try:
+            record_trials(run, block_jobs(run), True, SEE_AI_BLOCKS)
+        except UnavailableError as error:
+            run.notice(f"{error} The audit was not tested on it.")
+    return record_trials(run, planting_jobs(run), identified(run.frames).has_patients)
 
 
 def record_pairs(run: Run) -> Record:
     images = joined(run.results([generation.sampling_job(run, TIDE)])[0])[0]
-    spread = images[:: -(-len(images) // SEARCHED)]
-    pictures = closest_pairs(CopyIndex.of(run.frames.images), run.frames, spread)
-    return run.record("pairs", TIDE, pictures=pictures)
+    images = images[:: -(-len(images) // SEARCHED)]
+    matches = Audit.of(run.frames.images).match(images)
+    closest = np.argsort(-matches.similarity)[:PAIRS]
+    nearest = run.frames.images[matches.nearest[closest]]
+    return run.record(
+        "pairs", TIDE, pictures={"Synthetic": images[closest], "Nearest frame": nearest}
+    )

@@ -110,5 +110,5 @@ def record_unseen(run: Run) -> Record | None:
         }
         for fold in folds
     )
-    facts = {"by_patient": run.frames.has_patients}
+    facts = {"by_patient": folds[0].frames.has_patients}
     return run.record("unseen", facts=facts, tables={"auc": table, "folds": sizes})

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from tide.metrics.audit import NO_GUARANTEE
-from tide.names import BACKBONE_TITLES
+from tide.audit import NO_GUARANTEE
+from tide.names import BACKBONE_TITLES, STAND_IN
 from tide.profiles import FOLD_GENERATORS, REAL, TITLES
 from tide.records import Record, of_kind
 from tide.report import style
@@ -42,7 +42,7 @@ def unseen_rows(record: Record) -> pd.DataFrame:
         competent = rows.at[COLOUR, "gap_high"] < 0
         verdicts = map(against_real, rows["gap_low"], rows["gap_high"])
         rows = rows.assign(judge=judge_title(record, str(judge)), verdict=list(verdicts))
-        if not competent:
+        if not competent or (judge == "probe" and record.settings["backbone"] == STAND_IN):
             rows["verdict"] = NO_VERDICT
         rows.loc[REAL, "verdict"] = ""
         parts.append(rows.rename(ROW_TITLES).reset_index(names="method"))
@@ -152,19 +152,26 @@ def planted_table(records: Sequence[Record]) -> list[Exhibit]:
     if not (found := of_kind(records, "planted")):
         return []
     data = style.stacked(found, "counts").drop(columns="method")
+    known = data["is_new"].map({True: "no", False: "yes"})
     shown = pd.DataFrame(
         {
             "Data": data["dataset"],
             "Images": data["images"],
             "Should be flagged": data["is_copy"].map({True: "yes", False: "no"}),
+            "Kind used in making the audit": known,
             "Count": style.number(data["count"], ","),
             "Flagged": style.number(data["flagged"] / data["count"], ".1%"),
-            "At the preset threshold": style.number(data["by_preset"] / data["count"], ".1%"),
         }
     )
+    indexes = " ".join(
+        f"{r.dataset}: {len(r.facts['indexed'])} trials, with up to {max(r.facts['indexed']):,} "
+        f"frames indexed and a threshold of at most {max(r.facts['thresholds']):.2f}."
+        for r in found
+    )
     caption = (
-        "In each of three folds the threshold is calibrated on some patients and tried on the "
-        "others. The preset threshold serves data without patient ids; it was fitted to the two "
-        f"public sets, so on them that column is not held out.{groups_of(found)} {NO_GUARANTEE}"
+        "In each trial some patients' frames are indexed and copied, and other patients' should "
+        "pass. A copy counts only if it is flagged and traced to its own patient. The audit was "
+        "taught on SEE-AI's training blocks, and its settings were chosen on the validation blocks "
+        f"and the phantom. {indexes}{groups_of(found)} {NO_GUARANTEE}"
     )
     return [Table("copy_audit", "The copy audit, tested", caption, stamp(found), data, shown)]
