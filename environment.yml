@@ -44,4 +44,7 @@ dependencies:
   - pip:
       - distributed>=2024.8
       - gradio>=6
+      - onnxruntime>=1.20
+      - opencv-python-headless>=4.10
       - playwright>=1.50
+      - rapidocr>=3.10,<4

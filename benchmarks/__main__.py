@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks import commands, peers
+from benchmarks import commands, peers, privacy
 from benchmarks.inputs import Inputs
 from tide import paths
 
-GROUPS = commands.GROUPS | peers.GROUPS
-names = sys.argv[1:] or [name for name in GROUPS if name not in commands.LONG]
+GROUPS = commands.GROUPS | peers.GROUPS | privacy.GROUPS
+names = sys.argv[1:] or [name for name in GROUPS if name not in (*commands.LONG, *privacy.GROUPS)]
 if unknown := set(names) - set(GROUPS):
     sys.exit(f"No benchmark is called {sorted(unknown)}. There are {', '.join(GROUPS)}.")
 table = paths.output_root() / "bench.csv"

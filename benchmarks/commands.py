@@ -8,16 +8,6 @@ from benchmarks.measure import Row, python, tide, timed
 from tide.profiles import METHODS, SWELL, TIDE
 from tide.sharing.model import open_model
 
-AUDIT = """
-import sys, time
-from tide.data.reader import read_frames
-from tide.sharing.model import open_model
-audit, images = open_model(sys.argv[1]).audit, read_frames(sys.argv[2]).images
-started = time.perf_counter()
-audit.flags(images[: int(sys.argv[3])])
-print(f"matching alone: {time.perf_counter() - started:.1f} s")
-"""
-
 
 def start_up(_):
     for work, arguments in (
@@ -57,31 +47,17 @@ def trained(inputs, method, count):
     model = open_model(out)
     jobs = range(1 if model.card.recipe.conditional else len(model.card.classes))
     rate = sum(model.read(f"weights-{n}").facts["summary"]["images_per_second"] for n in jobs)
-    return out, row._replace(note=f"{rate:,.0f} images/s")
-
-
-def audited(inputs, count, images):
-    model, row = trained(inputs, SWELL, count)
-    yield row
-    yield python(
-        f"audit {images:,} images against that model",
-        "-c",
-        AUDIT,
-        model,
-        inputs.frames(max(count, images), 0),
-        images,
-    )
+    return row._replace(note=f"{rate:,.0f} images/s")
 
 
 def training(inputs):
-    yield from (trained(inputs, method, 1000)[1] for method in list(METHODS)[1:-1])
-    yield trained(inputs, TIDE, 10_000)[1]  # one network a class, each in its own process
-    for count in (1000, 10_000):
-        yield from audited(inputs, count, 1000)
+    yield from (trained(inputs, method, 1000) for method in list(METHODS)[1:-1])
+    yield trained(inputs, TIDE, 10_000)  # one network a class, each in its own process
+    yield from (trained(inputs, SWELL, count) for count in (1000, 10_000))
 
 
 def growth(inputs):
-    yield from audited(inputs, 50_000, 50_000)
+    yield trained(inputs, SWELL, 50_000)
 
 
 def sharing(inputs):

@@ -8,14 +8,16 @@ import numpy as np
 import pytest
 
 from tide import paths
+from tide.audit.index import Audit
 from tide.data.datasets import named_frames
-from tide.data.overlays import find_overlays
+from tide.data.lettering import text_of
+from tide.data.overlays import Overlays
 from tide.data.phantom import phantom
 from tide.data.selection import select
 from tide.experiments import classification, diversity, generation, survey
+from tide.experiments.disguises import blur
 from tide.experiments.run import open_run
 from tide.experiments.store import Slot
-from tide.metrics.copies import CopyIndex, blur
 from tide.metrics.fidelity import frechet
 from tide.metrics.vendi import vendi
 from tide.models.backbones import extract_features, fetch_weights
@@ -65,12 +67,9 @@ def test_compact_tide_reproduces_its_committed_results(run):
     assert generation.record_training(run, TIDE).tables["summary"]["psnr"].min() >= 32
     ours, theirs = classification.record_auc(run, TIDE), committed("auc", TIDE)
     assert repeats(ours).mean() == pytest.approx(repeats(theirs).mean(), abs=5)
-    screen, models = CopyIndex.of(run.frames.images), generation.train_generators(run, TIDE)
+    audit, models = Audit.of(run.frames.images), generation.train_generators(run, TIDE)
     remembered = models["abnormal"].reconstruct(run.frames.of_class("abnormal").images)
-    assert (
-        screen.similarities(remembered).max(1)
-        > screen.chance_level(run.frames.images, run.frames.patients)
-    ).mean() >= 0.97
+    assert audit.flags(remembered).mean() >= 0.97
 
 
 def test_inception_gives_the_committed_diversity_of_real_frames(run):
@@ -84,7 +83,8 @@ def test_inception_gives_the_committed_diversity_of_real_frames(run):
 
 @pytest.mark.parametrize("name", ["kvasir-capsule", "see-ai"])
 def test_real_tissue_is_not_taken_for_text(name):
-    assert find_overlays(named_frames(supplied(name), 96).frames).mean() < 0.005
+    frames = named_frames(supplied(name), 96).frames
+    assert len(Overlays.of(frames, text_of(frames, supplied(name))).found) < 0.005 * len(frames)
 
 
 def test_dinov2_sees_that_swell_is_nearer_to_real_frames_than_blur_is(run):

@@ -1,6 +1,7 @@
 """The `tide` command: arguments to calls. Imports wait until a command runs, so help is quick."""
 
 import json
+import signal
 import sys
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from tide.atlas import cli as atlas
 from tide.atlas.cli import Json
 from tide.errors import TideError
 from tide.study import cli as study
+from tide.study.cli import Named, names_from
 
 app = typer.Typer(
     help="Synthetic capsule endoscopy images and an atlas of similar cases.",
@@ -86,29 +88,53 @@ def train(
     ] = None,
     minutes: Annotated[float | None, typer.Option(help="Train for about this long.")] = None,
     keep_overlays: Annotated[
-        bool, typer.Option("--keep-overlays", help="Do not mask what looks like burned-in text.")
+        bool, typer.Option("--keep-overlays", help="Do not look for text in the frames.")
     ] = False,
+    names: Named = None,
 ) -> None:
     """Train a generator on your own frames."""
     from tide.sharing.training import train
 
-    train(data, out, model, size, minutes, keep_overlays, say=partial(print, flush=True))
+    train(
+        data,
+        out,
+        model,
+        size,
+        minutes,
+        keep_overlays,
+        partial(print, flush=True),
+        names_from(names),
+    )
 
 
 @app.command()
 def generate(
     count: Annotated[int, typer.Option(help="How many images, over all classes.")],
-    out: Annotated[Path, typer.Option(help="A new or empty folder.")],
+    out: Annotated[Path, typer.Option(help="A new or empty folder, or a set to add to.")],
     model: Annotated[Path | None, typer.Argument(help="Default: the shipped Swell.")] = None,
     seed: int = 0,
     classes: Annotated[
         list[str] | None, typer.Option("--class", help="Only this class; may be repeated.")
     ] = None,
+    balanced: Annotated[
+        bool, typer.Option("--balanced", help="Even out the classes, in the set as a whole.")
+    ] = False,
+    names: Named = None,
 ) -> None:
     """Write synthetic images, without copies of training frames, and their datasheet."""
     from tide.sharing.generating import generate
 
-    print(generate(model, count=count, out=out, seed=seed, classes=classes or ()))
+    print(
+        generate(
+            model,
+            count=count,
+            out=out,
+            seed=seed,
+            classes=classes or (),
+            balanced=balanced,
+            names=names_from(names),
+        )
+    )
 
 
 @app.command()
@@ -119,13 +145,16 @@ def evaluate(
     model: Annotated[Path | None, typer.Option(help="Use this model's held-out frames.")] = None,
     held_out: Annotated[Path | None, typer.Option(help="Or these, which it never saw.")] = None,
     as_json: Json = False,
+    names: Named = None,
 ) -> None:
     """Judge any generator's images: usefulness, fidelity, diversity and copies."""
+    from tide.sharing.classes import mapping_lines
     from tide.sharing.evaluating import evaluate
 
-    evaluation = evaluate(real, synthetic, out, model, held_out)
+    evaluation = evaluate(real, synthetic, out, model, held_out, names=names_from(names))
     print(json.dumps(evaluation.figures, indent=2) if as_json else evaluation)
-    print(f"Open {evaluation.folder / 'report.html'}", file=sys.stderr)
+    page = evaluation.folder / "report.html"
+    print(*mapping_lines(evaluation.names), f"Open {page}", sep="\n", file=sys.stderr)
 
 
 @app.command()
@@ -172,6 +201,10 @@ def lab() -> None:
 
 
 def main() -> None:
+    # Stopping a command, or closing its terminal, tidies up as Ctrl+C does.
+    for stop in signal.Signals:
+        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="tide")
     except (TideError, OSError) as error:

@@ -1,26 +1,30 @@
 import json
 import shutil
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image
 
+from tide.data.frames import Frames
+from tide.data.lettering import text_in
 from tide.data.phantom import phantom
 from tide.data.reader import read_frames
-from tide.errors import DataError, TideError
+from tide.errors import DataError, TideError, UnavailableError
 from tide.experiments import generation
 from tide.models.trainer import seconds_a_step
 from tide.names import STAND_IN
 from tide.profiles import LAPTOP, METHODS
+from tide.sharing import evaluating, usefulness
 from tide.sharing.evaluating import evaluate
 from tide.sharing.generating import generate
-from tide.sharing.model import SHIPPED, open_model
+from tide.sharing.model import SHIPPED, Model, open_model
 from tide.sharing.training import FEWER_SIZES, SIZES, hold_out, train
 
 FRAMES = phantom(videos=30, length=2, size=32)
-BRIEFLY = {"minutes": 0.001, "say": lambda _: None}
+BRIEFLY = {"minutes": 0.001, "keep_overlays": True, "say": lambda _: None}
 
 
 @pytest.fixture(scope="module")
@@ -41,19 +45,18 @@ def test_patients_are_held_out_and_the_folder_warns(model):
     assert split.groupby("patient")["part"].nunique().max() == 1
     assert 0.1 < (split["part"] == "held out").mean() < 0.3
     assert "as sensitive as the frames" in (model / "README.txt").read_text()
-    assert len(open_model(model).audit.index.views) == (split["part"] == "training").sum()
+    assert len(open_model(model).audit.frames) == len(split)
 
 
-@pytest.mark.parametrize("part", ["audit", "weights-0"])
-def test_training_again_mends_a_damaged_model(model, tmp_path, part):
+def test_training_again_mends_a_damaged_model(model, tmp_path):
     copy = shutil.copytree(model, tmp_path / "copy")
-    damaged = bytearray((path := copy / f"{part}.safetensors").read_bytes())
+    damaged = bytearray((path := copy / "weights-0.safetensors").read_bytes())
     damaged[-1] ^= 1
     path.write_bytes(damaged)
     with pytest.raises(TideError, match="damaged"):
         generate(copy, count=1, out=tmp_path / "set")
     train(FRAMES, copy, **BRIEFLY)
-    mended, whole = (open_model(folder).read(part).arrays for folder in (copy, model))
+    mended, whole = (open_model(folder).read("weights-0").arrays for folder in (copy, model))
     assert all(np.array_equal(mended[name], whole[name]) for name in whole)
 
 
@@ -79,15 +82,16 @@ def test_nothing_of_the_real_data_is_named(model, tmp_path):
     assert "not a formal guarantee" in written
 
 
-def remembering(model, monkeypatch, every):
+def remembering(model, monkeypatch, every, seen=None):
     """The model, made to return a turned training frame as all but each `every`th image."""
     opened = open_model(model)
-    seen = opened.read_split().shrink_to_training().images
-    for generator in opened.generators.values():
+    seen = FRAMES.images if seen is None else seen
+    for label, generator in opened.generators.items():
+        opened.fixed[label] = np.zeros(seen.shape[1:3], bool)
 
         def images_from(noise, draw=generator.images_from):
             images, copied = draw(noise), np.arange(len(noise)) % every != every - 1
-            images[copied] = np.rot90(seen[: copied.sum()], axes=(1, 2))
+            images[copied] = np.rot90(seen[np.arange(copied.sum()) % len(seen)], axes=(1, 2))
             return images
 
         monkeypatch.setattr(generator, "images_from", images_from)
@@ -107,10 +111,113 @@ def test_a_model_that_only_copies_writes_nothing(model, tmp_path, monkeypatch):
     assert list((tmp_path / "sets").iterdir()) == []
 
 
-def test_a_model_without_its_index_draws_nothing(model, tmp_path):
-    shutil.copytree(model, tmp_path / "moved", ignore=shutil.ignore_patterns("audit.*"))
-    with pytest.raises(TideError, match=r"audit\.safetensors is missing"):
-        generate(tmp_path / "moved", count=1, out=tmp_path / "set")
+def test_a_copy_of_a_held_out_frame_is_a_copy(model, tmp_path, monkeypatch):
+    split = open_model(model).read_split()
+    unseen = split.frames[split.held_out]
+    assert judge(FRAMES, unseen, model=model).figures["copy_rate"] == 1
+    assert judge(FRAMES[~split.held_out], unseen, held_out=unseen).figures["copy_rate"] == 1
+    with pytest.raises(TideError, match="match a training frame"):
+        generate(remembering(model, monkeypatch, 99, unseen.images), count=1, out=tmp_path / "set")
+
+
+def test_a_lost_index_is_rebuilt_from_the_frames_or_nothing_is_drawn(model, tmp_path):
+    for name, lost in (("a", ["index.*"]), ("b", ["index.*", "frames.*"])):
+        shutil.copytree(model, tmp_path / name, ignore=shutil.ignore_patterns(*lost))
+    assert open_model(tmp_path / "a").audit.flags(FRAMES.images).all()
+    with pytest.raises(TideError, match=r"frames\.safetensors is missing"):
+        generate(tmp_path / "b", count=1, out=tmp_path / "set")
+
+
+def test_adding_to_a_set_goes_on_where_it_stopped(model, tmp_path):
+    generate(model, count=40, out=tmp_path / "once")
+    for count in (7, 20, 13):
+        generate(model, count=count, out=tmp_path / "thrice")
+    assert contents(tmp_path / "once", "*.*") == contents(tmp_path / "thrice", "*.*")
+
+
+def test_a_top_up_never_repeats_an_image_even_a_removed_one(model, tmp_path):
+    generate(model, count=9, out=(out := tmp_path / "set"))
+    first = contents(out)
+    next((out / "abnormal").iterdir()).unlink()
+    generate(model, count=2, out=out, classes=["ABNORMAL"])
+    generate(model, count=10, out=out, seed=1, balanced=True)
+    assert len(set((first | contents(out)).values())) == 21
+    manifest = pd.read_csv(out / "manifest.csv")
+    assert set(manifest["path"]) == set(contents(out)) and manifest["index"].max() == 20
+    assert manifest["label"].value_counts().tolist() == [10, 10]
+    assert "20 synthetic images" in (out / "datasheet.md").read_text()
+    with pytest.raises(TideError, match="another model"):
+        generate(count=1, out=out)
+
+
+@pytest.mark.parametrize(("ids", "reason"), [(True, "one patient"), (False, "one scene")])
+def test_a_class_of_one_lesion_is_written_only_when_named(tmp_path, ids, reason):
+    lesion, normal = phantom(2, 24, 32, seed=3).of_class("abnormal"), FRAMES.of_class("normal")
+    columns = ("images", "labels", "patients", "names")
+    frames = Frames(*(np.r_[getattr(lesion, c), getattr(normal, c)] for c in columns))
+    frames = frames if ids else replace(frames, patients=np.full(len(frames), ""))
+    model = train(frames, tmp_path / "model", **BRIEFLY)
+    assert f"abnormal, since {reason}" in generate(model, count=4, out=tmp_path / "set")
+    assert read_frames(tmp_path / "set").class_counts == {"normal": 4}
+    generate(model, count=2, out=tmp_path / "set", classes=["abnormal"])
+    assert f"by name, although {reason}" in (tmp_path / "set" / "datasheet.md").read_text()
+    support = judge(frames, tmp_path / "set", model=model).figures["classes"]
+    assert support["abnormal"]["largest_share"] == 1 and not support["normal"]["thin"]
+
+
+def test_holding_out_does_not_leave_a_class_too_thin():
+    three = np.isin(FRAMES.patients, ["phantom-01", "phantom-02", "phantom-04"])
+    for order in (1, -1):
+        frames = FRAMES[(FRAMES.targets == 0) & (FRAMES.patients < "phantom-05") | three][::order]
+        assert not hold_out(frames)[frames.targets == 1].any()
+
+
+def test_no_patient_is_on_both_sides_whatever_the_ids(tmp_path):
+    forms = ["{}", "{:02}", "{}.0", "P {}", ""]
+    numbers = np.array([int(patient[-2:]) for patient in FRAMES.patients])
+    ids = np.array([forms[i % 5].format(number) for i, number in enumerate(numbers)])
+    split = pd.read_csv(train(replace(FRAMES, patients=ids), tmp_path, **BRIEFLY) / "split.csv")
+    assert split.groupby(split["path"].str[-7:-5])["part"].nunique().max() == 1
+    assert len(split) == (ids != "").sum() and split["part"].nunique() == 2
+
+
+def test_held_out_frames_of_training_patients_are_not_tested_on():
+    first = np.strings.endswith(FRAMES.names, "0")
+    later = (FRAMES.patients > "phantom-19") | (~first & (FRAMES.patients > "phantom-15"))
+    unseen = replace(FRAMES[later], patients=np.strings.upper(FRAMES.patients[later]))
+    figures = judge(FRAMES[~later], FRAMES[:8], held_out=unseen).figures
+    assert figures["held_out_images"] == 20 and "4 held-out frames" in " ".join(figures["limits"])
+
+
+def test_random_features_give_no_verdict_and_classes_may_be_numbers(monkeypatch):
+    real, drawn = (phantom(45, 2, 32, seed) for seed in (0, 1))
+    real, drawn = (replace(x, labels=x.targets.astype(str)) for x in (real, drawn))
+    unseen = real.patients > "phantom-29"
+    # A probe that is always right, and mean colour at chance, leave nothing else in the way.
+    monkeypatch.setattr(usefulness, "colour_scores", lambda *given: np.ones((len(given[2]), 2)))
+    truth = {
+        image.tobytes(): t
+        for x in (real, drawn)
+        for image, t in zip(x.images, x.labels, strict=True)
+    }
+    monkeypatch.setattr(
+        evaluating,
+        "extract_features",
+        lambda _, images: np.array([[float(truth[x.tobytes()]), x.mean() / 255] for x in images]),
+    )
+
+    def verdict(fetch):
+        monkeypatch.setattr(evaluating, "fetch_weights", fetch)
+        return evaluate(real[~unseen], drawn, held_out=real[unseen]).figures["verdict"]
+
+    assert verdict(mock.Mock()) == "equivalent"
+    assert verdict(mock.Mock(side_effect=UnavailableError("Offline."))) == "no verdict"
+
+
+def test_black_frames_are_not_trained_on(tmp_path):
+    with pytest.raises(DataError, match="all but black"):
+        train(replace(FRAMES, images=FRAMES.images // 64), tmp_path / "model", **BRIEFLY)
+    assert not (tmp_path / "model").exists()
 
 
 def test_a_folder_with_files_is_never_written_to(model, tree):
@@ -162,10 +269,9 @@ def test_an_interrupted_training_resumes_to_the_same_weights(tmp_path, monkeypat
         (FRAMES[:50], {}, "other frames"),
         (FRAMES, {"model": "gan"}, "Expected a model"),
         (FRAMES, {"size": 300}, "32 to 256"),
-        (replace(FRAMES, labels=np.resize(["P01", "P02"], 60)), {}, "look like patients"),
+        (replace(FRAMES, labels=FRAMES.labels[::-1]), {}, "other frames"),
         (FRAMES, {"model": "stylegan2", "size": 64}, r"out of \[96\]"),
         (FRAMES, {"minutes": 0}, "more than 0"),
-        (replace(FRAMES, labels=FRAMES.patients), {}, "look like patients"),
     ],
 )
 def test_other_settings_are_refused(model, frames, options, message):
@@ -177,7 +283,7 @@ def test_five_images_in_a_folder_named_after_a_patient(tmp_path, save):
     for index in range(5):
         save(tmp_path / "Jane Doe" / f"{index}.png", FRAMES.images[index])
     trained = train(tmp_path / "Jane Doe", tmp_path / "model", size=32, **BRIEFLY)
-    assert list(open_model(trained).card.classes) == ["frames"]
+    assert list(open_model(trained).names().values()) == ["frames"]
     figures = judge(tmp_path / "Jane Doe", FRAMES[40:45], model=trained).figures
     assert "Jane" not in repr(
         judge(tmp_path / "Jane Doe", phantom(2, 2, 96).of_class("normal")).figures
@@ -188,24 +294,53 @@ def test_five_images_in_a_folder_named_after_a_patient(tmp_path, save):
 def test_labels_stay_text_and_any_generator_takes_any_classes(tmp_path, monkeypatch):
     monkeypatch.setattr("tide.models.vae.COLLAPSED_KL", -1)
     frames = replace(FRAMES, labels=np.resize(["=cmd()", "../up", "<b>"], len(FRAMES)))
-    generate(train(frames, tmp_path / "model", "tide", **BRIEFLY), count=6, out=tmp_path / "set")
+    model = train(
+        frames, tmp_path / "model", "tide", names=dict.fromkeys(frames.labels, ""), **BRIEFLY
+    )
+    generate(model, count=6, out=tmp_path / "set")
     assert len(contents(tmp_path / "set")) == 6
     assert "'=cmd()" in (tmp_path / "set" / "manifest.csv").read_text()
     assert "<b>" not in (tmp_path / "set" / "datasheet.md").read_text()
 
 
-def test_burned_in_text_reaches_neither_training_nor_samples(tmp_path):
-    frames = phantom(videos=20, length=1, size=96)
-    for index, pixels in enumerate(frames.images):
-        image = Image.fromarray(pixels)
-        ImageDraw.Draw(image).text((14, 60), "DOE 1961-03", fill="white", font_size=10)
-        frames.images[index] = image
-    opened = open_model(train(frames, tmp_path / "model", **BRIEFLY))
-    ink = frames.images.min((0, 3)) > 200
-    assert ink.any() and not opened.read_split().frames.images[:, ink].any()
-    assert not opened.generators["normal"].sample(2, 0)[:, ink].any()
-    seen = opened.read_split().shrink_to_training()
-    assert judge(frames, seen, model=opened.folder).figures["copy_rate"] == 1
+def test_moving_text_reaches_neither_training_nor_the_datasheet_untold(tmp_path, write_on):
+    frames = phantom(videos=16, length=1, size=96)
+    for index in (2, 9, 15):
+        frames.images[index] = write_on(frames.images[index], "DOE 1961", (48, 20 + 4 * index))[0]
+    model = open_model(train(frames, tmp_path / "model", **BRIEFLY | {"keep_overlays": False}))
+    stored = model.read_split().frames.images
+    assert np.flatnonzero((stored != frames.images).any((1, 2, 3))).tolist() == [2, 9, 15]
+    assert not any(map(len, text_in(stored)))
+    assert Image.open(model.folder / "overlays.png").width == 3 * 96
+    generate(model, count=1, out=tmp_path / "set")
+    assert "painted over in 3 frames" in (tmp_path / "set" / "datasheet.md").read_text()
+    assert judge(frames, frames, model=model.folder).figures["copy_rate"] == 1
+
+
+@pytest.mark.parametrize("method", ["swell", "tide", "tsgan", "cyclegan", "stylegan2"])
+def test_no_generator_passes_on_a_mark_that_the_search_missed(tmp_path, monkeypatch, method):
+    monkeypatch.setattr("tide.models.vae.COLLAPSED_KL", -1)
+    frames = phantom(videos=16, length=1, size=96)
+    code = np.random.default_rng(0).integers(2, size=(30, 7)).repeat(2, 0).repeat(2, 1)
+    frames.images[:, 18:78, :14] = 255 * code[..., None]
+    model = open_model(train(frames, tmp_path / "model", method, **BRIEFLY))
+    noise = np.random.default_rng(0).normal(size=(4, model.generators["normal"].noise_size))
+    drawn = model.draw("normal", noise)[:, 18:78, :14].mean((0, 3))
+    edges = np.diff(code, axis=0)
+    assert abs((np.diff(drawn, axis=0) * edges)[edges != 0].mean()) < 2  # of 255 in the frames
+
+
+def test_an_image_with_text_is_dropped(tmp_path, monkeypatch, write_on):
+    model, draw = open_model(), Model.draw
+
+    def with_text(*given):
+        images = draw(*given)
+        images[0] = write_on(images[0], "DOE 1961", (48, 48), 30)[0]
+        return images
+
+    monkeypatch.setattr(Model, "draw", with_text)
+    assert "Dropped for text: 1." in generate(model, count=2, out=tmp_path, classes=["normal"])
+    assert not any(map(len, text_in(read_frames(tmp_path).images)))
 
 
 def test_an_evaluation_counts_copies_and_keeps_names_private(model, tmp_path):

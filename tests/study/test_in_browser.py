@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -139,7 +140,7 @@ def address(atlas, cases, tmp_path):
             time.sleep(0.2)
         yield f"http://127.0.0.1:{port}"
     finally:
-        server.terminate()
+        server.send_signal(signal.SIGHUP)  # as when its terminal is closed
         server.wait()
     assert not list((tmp_path / "scratch").glob("tide-*"))
 

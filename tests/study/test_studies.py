@@ -10,16 +10,19 @@ import pytest
 from PIL import Image, ImageDraw
 
 from tide import paper
+from tide.atlas import building
+from tide.data.lettering import text_in
 from tide.data.phantom import phantom
 from tide.errors import DataError
 from tide.metrics.readers import fleiss_kappa, pooled
 from tide.models.base import Generator
 from tide.report.sliders import latent_sliders
 from tide.reproduce.notebooks import execute, find_notebooks
+from tide.study.atlas_kits import make_similarity
 from tide.study.kit import read_key
 from tide.study.scoring import score
 from tide.study.turing import make_turing
-from tide.study.turing_tables import turing_tables
+from tide.study.turing_tables import turing_tables, verdict_on
 
 
 def pixels(page):
@@ -80,6 +83,58 @@ def test_burned_in_text_is_masked_in_both_kinds(tmp_path, inside):
     assert not pixels(inside(next(tmp_path.glob("s/kits/*"))))[
         :, real.images.min((0, 3)) > 200
     ].any()
+
+
+def test_a_name_in_a_few_stills_is_masked_and_its_mask_tells_nothing(tmp_path, inside, write_on):
+    real = phantom(videos=12, length=1, size=96)
+    for index, name in ((1, "DOE JANE"), (6, "ROE ANN")):
+        real.images[index] = write_on(real.images[index], name, (48, 10 * index + 10), 9 * index)[0]
+    make_turing(real, phantom(40, 1, 96, seed=1), study := tmp_path / "s", readers=1, count=24)
+    shown, items = pixels(inside(next(study.glob("kits/*")))), read_key(study)["kits"]["Reader 1"]
+    assert not any(map(len, text_in(shown)))
+    masks = {"real": Counter(), "synthetic": Counter()}
+    for image, item in zip(shown, items, strict=True):
+        masks[item["truth"]][(image.max(2) == 0).tobytes()] += 1
+    assert masks["real"] == masks["synthetic"] and len(masks["real"]) == 3
+    assert Image.open(study / "overlays.png").width == 4 * 96
+
+
+def test_a_name_in_one_case_reaches_no_atlas_kit(cases, tmp_path, inside, write_on):
+    def named(frames):
+        return np.stack([write_on(frame, "DOE JANE", (96, 70), 20, size=18)[0] for frame in frames])
+
+    few = [
+        replace(cases[0], frames=named(cases[0].frames)),
+        *(replace(c, frames=c.frames[:1]) for c in cases[1:4]),
+    ]
+    atlas = building.build(few, tmp_path / "atlas", "sift")
+    assert "over text: 1." in make_similarity(atlas.folder, tmp_path / "s", readers=1, count=1)
+    shown = inside(next(tmp_path.glob("s/kits/*")))["cases"]
+    pictures = [p for case in shown for p in (case["picture"], *case.get("frames", ()))]
+    assert not any(len(text_in(pixels({"cases": [{"picture": p}]}))[0]) for p in pictures)
+
+
+@pytest.mark.parametrize(
+    ("right", "verdict"),
+    [
+        (57, "above chance, within 10 points"),
+        (43, "below chance, within 10 points"),
+        (50, "equivalent to chance"),
+        (75, "differs from chance"),
+    ],
+)
+def test_a_small_difference_from_chance_is_not_called_chance(right, verdict):
+    rng = np.random.default_rng(0)
+    answers = np.array([rng.permutation(100) < right for _ in range(25)])
+    assert verdict_on(pooled(answers[:, :50], answers[:, 50:], 0.1)) == verdict
+
+
+def test_a_reader_who_presses_one_key_is_named_and_proves_nothing(study):
+    lazy = saved(study, "Ana", "a.json", answer="Real")
+    alone = score(study, [lazy]).summary()
+    assert "equivalence" not in alone and "Ana answered Real to 12 of 12" in alone["notes"][-1]
+    both = score(study, [lazy, saved(study, "=Ben", "b.json")]).summary()
+    assert both["equivalence"][0]["accuracy"] == 1
 
 
 def test_the_three_tests_share_no_image(sets, tmp_path):

@@ -1,112 +1,92 @@
-"""Names, dates and logos that a recorder burned into the frames: find them, and black them out.
+"""Names, dates and logos that a recorder burned into the frames, and how they are hidden."""
 
-Tissue moves and text does not, so text is a row of edges that returns in unlike scenes.
-"""
+from dataclasses import dataclass
 
-from dataclasses import replace
-
+import cv2
 import numpy as np
 from scipy import ndimage
 
-from tide.data.folds import separate_groups
+from tide.data import fixed_marks
+from tide.data.fixed_marks import DARK, MOST_FRAMES
 from tide.data.frames import Frames
-from tide.errors import DataError
+from tide.data.lettering import mask_of
 
-EDGE = 14  # grey levels between neighbouring pixels
-OVER_TEXTURE = 4  # or this many times the usual step: a probe's fibre pattern stays put too
-MOST_MASKED = 0.4
-DARK, MARK = 20, 60  # the border, and anything drawn on it
-SAME_SCENE = 0.6  # a correlation; a resting capsule's highlights stay put too
-LEAST_SCENES, MOST_SCENES, LEAST_STROKES = 4, 48, 3
-RETURNS = 0.75  # the share of a patient's scenes that must have an edge
+MARK = 60  # grey levels of anything drawn on the border
+# Text that lies in one place in this many frames is taken to be there in the rest.
+USUAL_SHARE, USUAL_SHARE_OF_A_PATIENT, LEAST_FRAMES = 1 / 3, 1 / 2, 2
+PREVIEW_COLUMNS, PREVIEW_ROWS = 8, 8
+GREEN = (0, 255, 0)
 
 
-def scenes(images: np.ndarray, typical: np.ndarray) -> np.ndarray:
-    """Frames unlike one another, judged by medians of blocks, which thin strokes do not move."""
-    images = images[:: -(-len(images) // (2 * MOST_SCENES))]
-    block, green = images.shape[1] // 8, images[..., 1] - typical[..., 1]
-    blocks = green[:, : 8 * block, : 8 * block].reshape(-1, 8, block, 8, block)
-    looks = np.median(blocks, axis=(2, 4))[:, 1:-1, 1:-1].reshape(len(images), -1)
-    looks -= looks.mean(1, keepdims=True)
-    looks /= np.linalg.norm(looks, axis=1, keepdims=True) + 1e-6
-    kept = [0]
-    for index in range(1, len(images)):
-        if (looks[kept] @ looks[index]).max() < SAME_SCENE:
-            kept.append(index)
-    return images[kept[:MOST_SCENES]]
-
-
-def edges(images: np.ndarray) -> np.ndarray:
-    """[n, 2, h, w]: where some colour rises from left to right, and where some falls."""
-    planes = images.transpose(3, 0, 1, 2).astype(np.int16, order="C")
-    steps = np.diff(planes, append=planes[..., -1:])
-    rim = images.shape[1] // 4
-    edge = max(EDGE, OVER_TEXTURE * np.median(abs(steps[1, :, rim:-rim, rim:-rim])))
-    return np.stack([steps.max(0) > edge, steps.min(0) < -edge], axis=1)
-
-
-def writing(returning: np.ndarray) -> np.ndarray:
-    """The edges that lie among several strokes, on two rows at least. The border has only one."""
-    window = np.ones(returning.shape[-1] // 5)
-    starts = returning & ~np.roll(returning, 1, axis=-1)
-    strokes = ndimage.convolve1d(starts.astype(np.int16), window, mode="constant").min(0)
-    busy = ndimage.binary_opening(strokes >= LEAST_STROKES, np.ones((2, 1)))
-    return ndimage.maximum_filter(busy, (1, len(window))) & returning.any(0)
-
-
-def lines_of_text(by_patient: list[np.ndarray]) -> np.ndarray:
-    """Text may be one patient's, or differ between patients and share only its place."""
-    found = [writing(own.mean(0) >= RETURNS) for own in by_patient if len(own) >= LEAST_SCENES]
-    everyone = np.concatenate(by_patient)
-    counts, side = everyone.sum(0), everyone.shape[-1]
-    usual = np.median(counts[:, side // 4 : -side // 4, side // 4 : -side // 4])
-    found.append(writing(counts >= LEAST_SCENES + 0.03 * len(everyone) + 2 * usual))
-    text = np.any(found, axis=0)
-    gap = side // 16
-    lines = ndimage.label(ndimage.maximum_filter(text, (1, gap)))[0]
-    for rows, columns in ndimage.find_objects(lines):
-        # A longer name than the others runs on past the line that they share.
-        inked = everyone[:, :, rows].any(1).mean(1) > 0.4
-        runs = ndimage.label(ndimage.maximum_filter(inked, (1, gap)), [[0] * 3, [1] * 3, [0] * 3])[
-            0
-        ]
-        crossing = runs[:, columns]
-        reached = (np.isin(runs, crossing[crossing > 0]) & inked).sum(0) >= 2 + usual
-        span = np.r_[np.flatnonzero(reached), columns.start, columns.stop - 1]
-        text[rows, span.min() : span.max() + 1] = True
-    return text
-
-
-def marks_on_the_border(images: np.ndarray, typical: np.ndarray) -> np.ndarray:
-    """Where frames are black, anything bright is an overlay, even in one frame."""
+def border_of(images: np.ndarray) -> np.ndarray:
     side = images.shape[1]
+    typical = np.median(images[:: -(-len(images) // 128)], axis=0)
     outer = np.hypot(*(np.indices((side, side)) - (side - 1) / 2)) > side / 2
-    border = ndimage.grey_closing(typical.max(2) < DARK, side // 16 + 1, mode="nearest") & outer
-    return ndimage.minimum_filter(border, 5, mode="nearest") & (images.max(0).max(2) > MARK)
+    return ndimage.grey_closing(typical.max(2) < DARK, side // 16 + 1, mode="nearest") & outer
 
 
-def find_overlays(frames: Frames) -> np.ndarray:
-    """[h, w]: one mask for all frames, so that it cannot stand for a patient or a class."""
-    groups = separate_groups(frames)
-    typical = np.median(frames.images[:: -(-len(frames) // 128)], axis=0).astype(np.float32)
-    seen = [edges(scenes(frames.images[groups == g], typical)) for g in np.unique(groups)]
-    marked = lines_of_text(seen) | marks_on_the_border(frames.images, typical)
-    mask = ndimage.maximum_filter(marked, frames.size // 48 * 2 + 1)
-    if mask.mean() > MOST_MASKED:
-        raise DataError(
-            f"Overlays seem to cover {mask.mean():.0%} of each frame. Crop them off. If the frames "
-            "have none, `tide train` takes --keep-overlays."
+def painted_over(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Filled in from its surroundings. A generator would learn to draw black boxes."""
+    if not mask.any():
+        return image
+    return cv2.inpaint(image * ~mask[..., None], mask.astype(np.uint8), 3, cv2.INPAINT_TELEA)
+
+
+@dataclass(frozen=True, eq=False)
+class Overlays:
+    boxes: list[np.ndarray]  # of the text that was read in each frame
+    usual: list[np.ndarray]  # for each frame, where frames like it have text or a fixed mark
+    border: np.ndarray
+    marks: np.ndarray  # bright in some frame where frames are black: a logo needs no reading
+
+    @classmethod
+    def of(cls, frames: Frames, boxes: list[np.ndarray]) -> "Overlays":
+        def usual(chosen: np.ndarray, share: float) -> np.ndarray:
+            found = (mask_of(boxes[i], frames.size) for i in chosen if len(boxes[i]))
+            counts = sum(found, np.zeros((frames.size,) * 2, int))
+            unread = fixed_marks.in_frames(frames.images[chosen[:: -(-len(chosen) // MOST_FRAMES)]])
+            return unread | (counts >= max(LEAST_FRAMES, share * len(chosen)))
+
+        everyone = usual(np.arange(len(frames)), USUAL_SHARE)
+        own = {
+            patient: everyone
+            | usual(np.flatnonzero(frames.patients == patient), USUAL_SHARE_OF_A_PATIENT)
+            for patient in set(frames.patients) - {""}
+        }
+        border = border_of(frames.images)
+        inner = ndimage.minimum_filter(border, 5, mode="nearest")
+        bright = inner & (frames.images.max(0).max(2) > MARK)
+        marks = border & ndimage.maximum_filter(bright, frames.size // 48 * 2 + 3)
+        return cls(
+            boxes, [own.get(patient, everyone) for patient in frames.patients], border, marks
         )
-    return mask
+
+    @property
+    def found(self) -> np.ndarray:
+        """The frames that have something to hide."""
+        pairs = zip(self.boxes, self.usual, strict=True)
+        return np.flatnonzero([bool(len(boxes) or usual.any()) for boxes, usual in pairs])
+
+    def text(self, index: int) -> np.ndarray:
+        mask = self.usual[index] | mask_of(self.boxes[index], len(self.border))
+        return ndimage.maximum_filter(mask, 3) if mask.any() else mask
+
+    def hidden(self, image: np.ndarray, index: int) -> np.ndarray:
+        text = self.text(index)
+        return painted_over(image, text) * ~(self.marks | (text & self.border))[..., None]
 
 
-def masked(frames: Frames, mask: np.ndarray) -> Frames:
-    return replace(frames, images=frames.images * ~mask[:, :, None]) if mask.any() else frames
+def preview(images: np.ndarray, masks: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    """Rows of frames with their masks' edges in green, each above the same frames afterwards."""
+    edged = images.copy()
+    edged[ndimage.maximum_filter(masks, 3, axes=(1, 2)) & ~masks] = GREEN
+    pairs = np.concatenate([edged, hidden], axis=1)
+    columns = min(len(pairs), PREVIEW_COLUMNS)
+    pairs = np.pad(pairs, ((0, -len(pairs) % columns), (0, 4), (0, 0), (0, 0)))
+    return np.vstack([np.hstack(list(row)) for row in np.split(pairs, len(pairs) // columns)])
 
 
-def outlined(frames: Frames, mask: np.ndarray, count: int = 8) -> np.ndarray:
-    """Evenly spaced frames with the mask's edge in green, above the same frames masked."""
-    shown = frames[np.unique(np.linspace(0, len(frames) - 1, count).astype(int))]
-    edged = shown.images.copy()
-    edged[:, ndimage.binary_dilation(mask) & ~mask] = (0, 255, 0)
-    return np.vstack([np.hstack(list(row)) for row in (edged, masked(shown, mask).images)])
+def previewed(found: np.ndarray, count: int) -> np.ndarray:
+    """The frames with text, thinned out evenly if they are many; without any, a row of all."""
+    pool, most = (found, PREVIEW_ROWS * PREVIEW_COLUMNS) if len(found) else (np.arange(count), 8)
+    return pool[np.linspace(0, len(pool) - 1, min(most, len(pool))).astype(int)]

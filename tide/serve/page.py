@@ -39,7 +39,7 @@ def explained(view: Callable[..., str], *given: Any) -> Callable[..., str]:
 
 
 def generate_tab(page: gr.Blocks, model: Model, scratch: Path) -> None:
-    classes = list(model.card.classes)
+    classes = views.class_choices(model)
     filtered = (
         "Copies of training frames are dropped."
         if model.audit
@@ -47,7 +47,7 @@ def generate_tab(page: gr.Blocks, model: Model, scratch: Path) -> None:
     )
     gr.Markdown(f"Every image here is made by a computer. {filtered}")
     with gr.Row(equal_height=True):
-        label = gr.Dropdown(classes, value=classes[0], label="Class")
+        label = gr.Dropdown(classes, value=classes[0][1], label="Class")
         seed = gr.Number(0, label="Seed", precision=0)
         fresh = gr.Button("New images", variant="primary")
     shown, draw = gr.HTML(elem_id="grid"), explained(views.grid, model)

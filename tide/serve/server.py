@@ -2,14 +2,13 @@
 
 import os
 import re
-import signal
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from tide.atlas.atlas import Atlas
+from tide.atomic import removed_after
 from tide.errors import TideError
 from tide.sharing.model import open_model
 
@@ -29,7 +28,7 @@ def application(model: Path | None, atlas: Path | None, host: str, scratch: Path
     from tide.serve import page, views
 
     opened, app = open_model(model), FastAPI(openapi_url=None)
-    views.grid(opened, next(iter(opened.card.classes)), 0)  # fails now if it will fail at all
+    views.grid(opened, views.class_choices(opened)[0][1], 0)  # fails now if it will fail at all
 
     @app.middleware("http")
     async def confine(request: Request, proceed: Callable) -> Response:
@@ -64,15 +63,17 @@ def serve(
     model: Path | None = None, atlas: Path | None = None, port: int = 7860, host: str = LOOPBACK
 ) -> None:
     """Runs until interrupted. Uploads and zips live in a folder that goes when it stops."""
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with tempfile.TemporaryDirectory(prefix="tide-") as scratch:
+    with removed_after(Path(tempfile.mkdtemp(prefix="tide-"))) as scratch:
+        tempfile.tempdir = str(scratch)  # an upload lies there until it is whole
         os.environ.update(
-            GRADIO_ANALYTICS_ENABLED="False", GRADIO_TEMP_DIR=scratch, HF_HUB_DISABLE_TELEMETRY="1"
+            GRADIO_ANALYTICS_ENABLED="False",
+            GRADIO_TEMP_DIR=str(scratch),
+            HF_HUB_DISABLE_TELEMETRY="1",
         )
         try:
             import uvicorn
 
-            app = application(model, atlas, host, Path(scratch))
+            app = application(model, atlas, host, scratch)
         except ModuleNotFoundError as error:
             raise TideError(
                 f"The page needs Gradio ({error}). Install it: pip install 'gradio>=6'"

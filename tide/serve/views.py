@@ -16,8 +16,9 @@ from tide.data.decode import encode_png
 from tide.errors import TideError
 from tide.names import DENSE_SIFT
 from tide.report.atlas_pictures import star
-from tide.sharing.generating import Stream, generate
+from tide.sharing.generating import generate
 from tide.sharing.model import Model
+from tide.sharing.stream import Stream
 from tide.study.kit import data_uri
 from tide.templates import render
 
@@ -34,12 +35,19 @@ def whole(value: float | None, name: str, least: int, most: int) -> int:
     return int(value)
 
 
+def class_choices(model: Model) -> list[tuple[str, str]]:
+    """Each class's line in the menu, and its shared name. Thin classes come last, and say so."""
+    thin = {label: support.thin for label, support in model.support.items()}
+    ordered = sorted(model.names().items(), key=lambda pair: bool(thin.get(pair[0])))
+    return [(f"{name} ({thin[c]})" if thin.get(c) else name, name) for c, name in ordered]
+
+
 def stream_of(model: Model, label: str, seed: float | None) -> Stream:
     return Stream(model, whole(seed, "The seed", 0, 2**31), [label])
 
 
 def grid(model: Model, label: str, seed: float | None) -> str:
-    drawn = itertools.islice(stream_of(model, label, seed), GRID)
+    drawn = itertools.islice(stream_of(model, label, seed).images(), GRID)
     return render(
         "tide.serve", "grid.html", tiles=[(png(image), n) for n, (_, image) in enumerate(drawn, 1)]
     )
@@ -53,13 +61,13 @@ def walk(
         stream_of(model, label, seed),
         [whole(n, "A sample", 1, GRID) - 1 for n in (first, last)],
     )
-    list(itertools.islice(stream, max(ends) + 1))
+    list(itertools.islice(stream.images(), max(ends) + 1))
     start, end = (stream.noise(label, stream.kept[label][n]) for n in ends)
     angles = np.linspace(0, np.pi / 2 * (ends[0] != ends[1]), WALK)[:, None]
-    images, copies = stream.screened(label, np.cos(angles) * start + np.sin(angles) * end)
+    images, faults = stream.screened(label, np.cos(angles) * start + np.sin(angles) * end)
     tiles = [
-        (None, "Withheld: a copy") if copy else (png(x), "")
-        for x, copy in zip(images, copies, strict=True)
+        (None, f"Withheld: {fault}") if fault else (png(x), "")
+        for x, fault in zip(images, faults, strict=True)
     ]
     return render("tide.serve", "grid.html", tiles=tiles)
 

@@ -9,17 +9,20 @@ import numpy as np
 
 from tide import paths
 from tide.atomic import new_folder, refuse_used
+from tide.audit import NO_GUARANTEE
+from tide.audit.index import Audit, Descriptions, Matches
 from tide.data.folds import separate_groups
+from tide.data.reader import Source
 from tide.errors import UnavailableError
-from tide.metrics.audit import NO_GUARANTEE, Audit
 from tide.metrics.bootstrap import estimate, resampled_auc
-from tide.metrics.copies import Matches
 from tide.metrics.fidelity import fidelity
 from tide.metrics.vendi import pixel_vectors, vendi
 from tide.models.backbones import extract_features, fetch_weights
 from tide.names import BACKBONE_TITLES, DINO, STAND_IN
 from tide.sharing import evaluation_report
-from tide.sharing.comparison import Comparison, Source, read_comparison
+from tide.sharing.classes import Names
+from tide.sharing.comparison import Comparison, read_comparison
+from tide.sharing.support import support_of
 from tide.sharing.usefulness import Examples, usefulness
 
 FEW_IMAGES = 50
@@ -30,12 +33,18 @@ MOST_DIVERSITY_SAMPLES = 1024
 class Evaluation:
     figures: dict[str, Any]  # as in evaluation.json
     folder: Path
+    names: dict[str, str]  # private: each class as it was filed, and as the report calls it
 
     def __str__(self) -> str:
         return evaluation_report.summary(self.figures)
 
 
-def copies(sets: Comparison, audit: Audit, matches: Matches) -> dict[str, Any]:
+def copies(sets: Comparison) -> tuple[dict[str, Any], Matches]:
+    """Images are audited against every real frame, whether or not the generator saw it."""
+    parts = [Descriptions.of_frames(frames.images) for frames in sets.audited]
+    drawn = Descriptions.of(sets.synthetic.images)
+    audit = Audit(Descriptions.joined(parts))
+    matches = audit.match(drawn)
     flagged = matches.similarity >= audit.threshold
     found = {
         "copy_rate": float(flagged.mean()),
@@ -45,19 +54,29 @@ def copies(sets: Comparison, audit: Audit, matches: Matches) -> dict[str, Any]:
         "membership_auc": None,
     }
     if sets.unseen is None:
-        return found
-    outsiders = audit.index.over(sets.unseen.images).match(sets.synthetic.images).exposure
-    parts = {"seen": sets.real, "unseen": sets.unseen}
-    groups = [
-        f"{side} {group}" for side, frames in parts.items() for group in separate_groups(frames)
-    ]
+        return found, matches
+    sides = {"seen": sets.real, "unseen": sets.unseen}
+    groups = [f"{side} {g}" for side, frames in sides.items() for g in separate_groups(frames)]
+    exposure = Audit(drawn).match(audit.frames[: len(groups)]).similarity
     members = np.arange(len(groups)) < len(sets.real)
-    auc = estimate(resampled_auc(members, np.r_[matches.exposure, outsiders], np.array(groups)))
+    auc = estimate(resampled_auc(members, exposure, np.array(groups)))
+    alarms = Audit(parts[0]).match(parts[1]).similarity >= audit.threshold
     return found | {
-        "copy_rate_held_out": float(audit.flags(sets.unseen.images).mean()),
+        "copy_rate_held_out": float(alarms.mean()),
         "membership_auc": auc.value,
         "membership_auc_interval": auc[1:],
-    }
+    }, matches
+
+
+def class_support(sets: Comparison, limits: list[str]) -> dict[str, Any]:
+    found = {label: support_of(sets.real, label) for label in sets.real.class_counts}
+    limits += (
+        f"The class {label} is thin: {support.thin}. Its images may show that patient without "
+        "being copies."
+        for label, support in found.items()
+        if support.thin and label in sets.synthetic.class_counts
+    )
+    return {label: support._asdict() for label, support in found.items()}
 
 
 def evenly(count: int, *sets: np.ndarray) -> list[np.ndarray]:
@@ -85,7 +104,10 @@ def available(backbone: str, limits: list[str]) -> str:
     try:
         fetch_weights(backbone, download=True)
     except UnavailableError as error:
-        limits.append(f"{error} Random features stand in: only the copy audit can be relied on.")
+        limits.append(
+            f"{error} Random features stand in, so there is no verdict: only the copy audit can be "
+            "relied on."
+        )
         return STAND_IN
     return backbone
 
@@ -97,10 +119,11 @@ def evaluate(
     model: str | Path | None = None,
     held_out: Source | None = None,
     backbone: str = DINO,
+    names: Names | None = None,
 ) -> Evaluation:
     """Write `report.html`, `evaluation.json` and `private/` into `out`."""
     folder = refuse_used(Path(out) if out else paths.unused(paths.output_root() / "evaluation"))
-    sets = read_comparison(real, synthetic, model, held_out)
+    sets = read_comparison(real, synthetic, model, held_out, names)
     limits, seen = sets.limits, sets.real
     parts = {"real": seen, "synthetic": sets.synthetic, "held_out": sets.unseen}
     if min(len(frames) for frames in parts.values() if frames) < FEW_IMAGES:
@@ -112,15 +135,15 @@ def evaluate(
     ]
     theirs, ours, unseen = examples
     assert theirs and ours
-    audit = Audit.of(seen.images, seen.patients if seen.has_patients else None)
-    matches = audit.index.match(sets.synthetic.images)
+    copied, matches = copies(sets)
     figures = {
         **{f"{name}_images": len(frames or ()) for name, frames in parts.items()},
         "size": seen.size,
         "backbone": BACKBONE_TITLES[backbone],
-        **usefulness(theirs, ours, unseen, limits),
+        **usefulness(theirs, ours, unseen, limits, backbone != STAND_IN),
         **likeness(sets, theirs.features, ours.features, unseen.features if unseen else None),
-        **copies(sets, audit, matches),
+        **copied,
+        "classes": class_support(sets, limits),
         "limits": [*limits, NO_GUARANTEE],
     }
     # An interval that no resampling could fill is NaN, which JSON lacks.
@@ -128,5 +151,7 @@ def evaluate(
     with new_folder(folder) as staging:
         (staging / "evaluation.json").write_text(json.dumps(figures, indent=2) + "\n")
         evaluation_report.write_page(staging, figures, matches.similarity)
-        evaluation_report.write_private(staging / "private", sets, matches, audit.threshold)
-    return Evaluation(figures, folder)
+        evaluation_report.write_private(
+            staging / "private", sets, matches, copied["copy_threshold"]
+        )
+    return Evaluation(figures, folder, sets.names)

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tide import paths
-from tide.metrics.copies import Matches
+from tide.atomic import write_atomically
+from tide.audit.index import Matches
+from tide.outputs import claim_output
 from tide.report import style
 from tide.report.claims import AUC_MARGIN
 from tide.report.exhibit import Exhibit, Plot, Table
 from tide.report.page import Section, write_report
 from tide.report.pictures import TILES, sheet
+from tide.sharing.classes import mapping_table
 from tide.sharing.comparison import Comparison
 from tide.text import spreadsheet
 
@@ -107,20 +109,23 @@ def write_page(folder: Path, figures: dict[str, Any], similarities: np.ndarray) 
 
 def write_private(folder: Path, sets: Comparison, matches: Matches, threshold: float) -> None:
     order = np.argsort(-matches.similarity, kind="stable")
+    names = np.concatenate([part.names for part in sets.audited])
+    frames = [image for part in sets.audited for image in part.images]
     listing = {
         "synthetic": sets.synthetic.names[order],
-        "nearest_frame": sets.real.names[matches.nearest[order]],
+        "nearest_frame": names[matches.nearest[order]],
         "similarity": matches.similarity[order].round(4),
         "is_copy": matches.similarity[order] >= threshold,
     }
-    (paths.claim_output(folder) / "nearest.csv").write_text(spreadsheet(listing), encoding="utf-8")
+    write_atomically(claim_output(folder, "report") / "nearest.csv", spreadsheet(listing))
+    write_atomically(folder / "classes.csv", mapping_table(sets.names))
     rows = {}
     for start in range(0, min(len(order), PAIR_ROWS * TILES), TILES):
         shown = order[start : start + TILES]
         most, least = matches.similarity[shown[[0, -1]]]
         places = f"{start + 1} to {start + len(shown)}"
         rows[f"Synthetic {places}\n{most:.2f} to {least:.2f}"] = sets.synthetic.images[shown]
-        rows[f"Nearest frames,\n{places}"] = sets.real.images[matches.nearest[shown]]
+        rows[f"Nearest frames,\n{places}"] = np.stack([frames[i] for i in matches.nearest[shown]])
     stamp = f"A similarity of {threshold:.2f} or more is a copy. This sheet shows real frames."
     plot = Plot("pairs", "The closest pairs", "", stamp, sheet(rows))
     (folder / "closest_pairs.png").write_bytes(plot.rendered("png"))

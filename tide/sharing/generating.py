@@ -1,85 +1,59 @@
-"""`tide generate`: draw images, drop the copies, and describe what is left."""
+"""`tide generate`: write a synthetic set with its datasheet, or add to one."""
 
 import itertools
+import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-import numpy as np
 from tqdm import tqdm
 
 from tide import __version__
-from tide.atomic import new_folder
+from tide.atomic import read_versioned, refuse_used, staging_for, write_atomically
+from tide.audit import NO_GUARANTEE
 from tide.data.decode import encode_png
-from tide.data.reader import gist
 from tide.errors import TideError
-from tide.metrics.audit import NO_GUARANTEE
+from tide.outputs import kind_shown_by
 from tide.profiles import TITLES
+from tide.revisions import REVISIONS
+from tide.sharing.classes import Names, mapping_lines
 from tide.sharing.model import Model, open_model
+from tide.sharing.stream import COPY, TEXT, Stream
 from tide.templates import render
 from tide.text import folder_name, spreadsheet
 
-BATCH = 16  # always whole, since rounding depends on a batch's size
-TRIAL, LEAST_PASSING = 160, 0.1
 MOST_IMAGES = 1_000_000
+FORMAT_VERSION, LOG = 1, "draws.json"
 
 
-def class_order(weights: dict[str, int]) -> Iterator[str]:
-    """Every class once, then in the frames' proportions, wherever the sequence is cut."""
-    given = dict.fromkeys(weights, 0)
-    while True:
-        label = min(weights, key=lambda name: (given[name] / weights[name], -weights[name]))
-        given[label] += 1
-        yield label
+@dataclass
+class Draws:
+    """What a set holds, and how far each seed's stream has been read."""
+
+    source: list[object]  # the weights, the shared names and the audit's revision
+    images: list[tuple[str, int]] = field(default_factory=list)  # each one's class and seed
+    tried: dict[str, dict[str, int]] = field(default_factory=dict)  # by seed, then class
+    dropped: dict[str, dict[str, int]] = field(default_factory=dict)  # by fault, then class
+
+    def save(self, folder: Path) -> None:
+        content = {"format_version": FORMAT_VERSION, **asdict(self)}
+        write_atomically(folder / LOG, json.dumps(content) + "\n")
 
 
-class Stream:
-    """A model's endless images for one seed, without the copies."""
-
-    def __init__(self, model: Model, seed: int, classes: Sequence[str] = ()) -> None:
-        if seed < 0:
-            raise TideError(f"Expected a seed of 0 or more, got {seed}.")
-        known, asked = model.card.classes, set(map(gist, classes))
-        if unknown := asked - set(map(gist, known)):
-            raise TideError(f"No class is called {sorted(unknown)}. The classes are {list(known)}.")
-        self.model, self.seed = model, seed
-        self.weights = {label: n for label, n in known.items() if not asked or gist(label) in asked}
-        self.drawn: Counter[str] = Counter()
-        self.dropped: Counter[str] = Counter()
-        self.kept: dict[str, list[int]] = {label: [] for label in known}  # candidates' numbers
-
-    def noise(self, label: str, candidate: int) -> np.ndarray:
-        rng = np.random.default_rng(
-            [self.seed, list(self.model.card.classes).index(label), candidate]
+def draws_in(folder: Path, stream: Stream) -> Draws:
+    source = [stream.model.fingerprint, list(stream.filed), REVISIONS["audit"]]
+    if (folder / LOG).is_file():
+        draws = Draws(**read_versioned(folder / LOG, FORMAT_VERSION))
+        if draws.source == source:
+            return draws
+    if kind_shown_by({path.name for path in folder.glob("*")}) == "synthetic set":
+        raise TideError(
+            f"{folder} holds a set from another model, other class names or another version of "
+            "tide. Name a new folder; for other images of the same model, give another --seed."
         )
-        return rng.standard_normal(self.model.generators[label].noise_size, np.float32)
-
-    def screened(self, label: str, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The images of `noise`, and which of them are copies."""
-        images, audit = self.model.generators[label].images_from(noise), self.model.audit
-        return images, audit.flags(images) if audit else np.zeros(len(images), bool)
-
-    def of_class(self, label: str) -> Iterator[np.ndarray]:
-        for start in itertools.count(0, BATCH):
-            noise = np.stack([self.noise(label, start + index) for index in range(BATCH)])
-            for image, is_copy in zip(*self.screened(label, noise), strict=True):
-                self.drawn[label] += 1
-                self.dropped[label] += int(is_copy)
-                if not is_copy:
-                    self.kept[label].append(self.drawn[label] - 1)
-                    yield image
-            drawn, dropped = self.drawn[label], self.dropped[label]
-            if drawn >= TRIAL and drawn - dropped < LEAST_PASSING * drawn:
-                raise TideError(
-                    f"Stopped, and nothing was written: {dropped} of {drawn} images of the class "
-                    f"{label!r} match a training frame. The model has learned its frames by heart, "
-                    "or they are too alike to tell from new images. Train on more patients, with "
-                    "their ids, or for fewer minutes."
-                )
-
-    def __iter__(self) -> Iterator[tuple[str, np.ndarray]]:
-        sources = {label: self.of_class(label) for label in self.weights}
-        return ((label, next(sources[label])) for label in class_order(self.weights))
+    refuse_used(folder)
+    return Draws(source)
 
 
 def class_folders(classes: Sequence[str]) -> dict[str, str]:
@@ -92,19 +66,63 @@ def class_folders(classes: Sequence[str]) -> dict[str, str]:
     return folders
 
 
-def datasheet(stream: Stream, counts: Counter[str]) -> str:
-    card = stream.model.card
-    return render(
-        "tide.sharing",
-        "datasheet.md",
-        card=card,
-        title=TITLES[card.method],
-        audit=stream.model.audit,
-        stream=stream,
-        counts=counts,
-        version=__version__,
-        no_guarantee=NO_GUARANTEE,
-    )
+class SyntheticSet:
+    def __init__(self, folder: Path, stream: Stream) -> None:
+        self.folder, self.stream, self.draws = folder, stream, draws_in(folder, stream)
+        self.subfolders = class_folders(list(stream.filed))
+
+    def path(self, name: str, index: int) -> str:
+        return f"{self.subfolders[name]}/{index:06}.png"
+
+    def rows(self) -> list[dict[str, object]]:
+        """Of the images that are there: the user may have taken some out."""
+        return [
+            {"path": self.path(name, index), "label": name, "index": index, "seed": seed}
+            for index, (name, seed) in enumerate(self.draws.images)
+            if (self.folder / self.path(name, index)).exists()
+        ]
+
+    def add(self, count: int, balanced: bool, staging: Path) -> None:
+        stream, draws, seed = self.stream, self.draws, str(self.stream.seed)
+        stream.tried.update(draws.tried.get(seed, {}))
+        before = Counter(str(row["label"]) for row in self.rows())
+        drawn, new = itertools.islice(stream.images(before, balanced), count), []
+        for name, image in tqdm(drawn, "Drawing", count, unit=" images", delay=2):
+            new.append(self.path(name, len(draws.images)))
+            (staging / new[-1]).parent.mkdir(exist_ok=True)
+            (staging / new[-1]).write_bytes(encode_png(image))
+            draws.images.append((name, stream.seed))
+        draws.tried[seed] = dict(stream.tried)
+        for fault, counts in stream.dropped.items():
+            draws.dropped[fault] = dict(counts + Counter(draws.dropped.get(fault)))
+        # First, so that a kill can lose new images but can never let one be drawn twice.
+        draws.save(self.folder)
+        for path in new:
+            (self.folder / path).parent.mkdir(exist_ok=True)
+            (staging / path).replace(self.folder / path)
+        rows = self.rows()
+        write_atomically(self.folder / "manifest.csv", spreadsheet(rows))
+        counts = Counter(str(row["label"]) for row in rows)
+        write_atomically(self.folder / "datasheet.md", self.datasheet(counts))
+
+    def datasheet(self, counts: Counter[str]) -> str:
+        stream, card = self.stream, self.stream.model.card
+        return render(
+            "tide.sharing",
+            "datasheet.md",
+            card=card,
+            title=TITLES[card.method],
+            audit=stream.model.audit,
+            counts=counts,
+            frames={name: card.classes[label] for name, label in stream.filed.items()},
+            support=stream.support,
+            seeds=list(self.draws.tried),
+            drawn=sum(n for tried in self.draws.tried.values() for n in tried.values()),
+            copies=Counter(self.draws.dropped[COPY]),
+            written=Counter(self.draws.dropped[TEXT]),
+            version=__version__,
+            no_guarantee=NO_GUARANTEE,
+        )
 
 
 def generate(
@@ -114,22 +132,29 @@ def generate(
     out: str | Path,
     seed: int = 0,
     classes: Sequence[str] = (),
+    balanced: bool = False,
+    names: Names | None = None,
 ) -> str:
-    """Write `count` images into `out`, which appears only when complete; returns a summary."""
+    """Write `count` images into `out`, or add them to the set there; returns a summary."""
     if not 0 < count <= MOST_IMAGES:
         raise TideError(f"Expected a count from 1 to {MOST_IMAGES:,}, got {count:,}.")
-    stream = Stream(model if isinstance(model, Model) else open_model(model), seed, classes)
-    folders, rows = class_folders(list(stream.model.card.classes)), []
-    with new_folder(Path(out)) as staging:
-        images = tqdm(itertools.islice(stream, count), "Drawing", count, unit=" images", delay=2)
-        for index, (label, image) in enumerate(images):
-            path = f"{folders[label]}/{index:06}.png"
-            (staging / folders[label]).mkdir(exist_ok=True)
-            (staging / path).write_bytes(encode_png(image))
-            rows.append({"path": path, "label": label, "index": index, "seed": seed})
-        counts = Counter(str(row["label"]) for row in rows)
-        (staging / "manifest.csv").write_text(spreadsheet(rows), encoding="utf-8")
-        (staging / "datasheet.md").write_text(datasheet(stream, counts), encoding="utf-8")
-    dropped = f"Copies dropped and redrawn: {stream.dropped.total():,}."
-    unfiltered = "The shipped model has no audit index, so no filter ran; see datasheet.md."
-    return f"Wrote {count:,} images to {out}. {dropped if stream.model.audit else unfiltered}"
+    opened = model if isinstance(model, Model) else open_model(model)
+    stream, folder = Stream(opened, seed, classes, names), Path(out).expanduser().resolve()
+    with staging_for(folder) as staging:
+        written = SyntheticSet(folder, stream)
+        verb = "Added" if written.draws.images else "Wrote"
+        written.add(count, balanced, staging)
+    dropped = {fault: counts.total() for fault, counts in stream.dropped.items()}
+    copies = (
+        f"Copies dropped and redrawn: {dropped[COPY]:,}."
+        if opened.audit
+        else "The shipped model has no audit index, so no copy filter ran; see datasheet.md."
+    )
+    return "\n".join(
+        [
+            *mapping_lines({label: name for name, label in stream.filed.items()}),
+            *stream.reasons(),
+            f"{verb} {count:,} images to {out}. {copies} Dropped for text: {dropped[TEXT]:,}.",
+            "For more, name the same folder again. In another, this seed gives the same images.",
+        ]
+    )

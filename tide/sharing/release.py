@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 from tqdm import tqdm
 
-from tide.data.frames import CLASSES
+from tide.audit.index import Audit
+from tide.data.frames import CLASSES, Frames
 from tide.errors import TideError
 from tide.experiments.generation import trained
 from tide.experiments.run import open_run
 from tide.experiments.store import Result
-from tide.metrics.audit import Audit
 from tide.names import KVASIR
 from tide.profiles import LAPTOP, SWELL
-from tide.sharing.generating import Stream
 from tide.sharing.model import Card, open_model
+from tide.sharing.stream import Stream
 
 AUDITED = 10_000
 TERMS = (
@@ -38,8 +38,14 @@ def release() -> Card:
     model.save_card(
         Card(SWELL, LAPTOP.generators[SWELL], frames.size, classes, frames.patient_count, 0, 0)
     )
-    drawn = tqdm(itertools.islice(Stream(model, seed=0), AUDITED), "Drawing", AUDITED)
-    flags = Audit.of(frames.images, frames.patients).flags(np.stack([image for _, image in drawn]))
+    return audit_release(frames)
+
+
+def audit_release(frames: Frames) -> Card:
+    """Count the copies among the shipped weights' images, for their datasheet."""
+    model = open_model()
+    drawn = tqdm(itertools.islice(Stream(model, seed=0).images(), AUDITED), "Drawing", AUDITED)
+    flags = Audit.of(frames.images).flags(np.stack([image for _, image in drawn]))
     card = replace(
         model.card, release={"audited": len(flags), "flagged": int(flags.sum()), "terms": TERMS}
     )

@@ -1,6 +1,5 @@
-"""`tide train`: mask overlays, hold patients out, index the rest, and train a generator."""
+"""`tide train`: hide overlays, hold patients out, index the frames, and train a generator."""
 
-import shutil
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -10,29 +9,30 @@ import joblib
 import numpy as np
 from filelock import FileLock
 
-from tide import paths
 from tide.atomic import write_atomically
-from tide.data import overlays
 from tide.data.decode import encode_png
-from tide.data.folds import group_folds, separate_groups
+from tide.data.folds import group_folds, identified, separate_groups
 from tide.data.frames import Frames
-from tide.data.reader import as_frames
+from tide.data.lettering import text_of
+from tide.data.overlays import Overlays, preview, previewed
+from tide.data.reader import Source, as_frames
 from tide.errors import DataError, TideError
 from tide.experiments import generation
 from tide.experiments.executor import results_of, shared_threads, worker_count
 from tide.experiments.status import duration
 from tide.experiments.store import Store
-from tide.metrics.audit import Audit
 from tide.models.trainer import seconds_a_step, using_threads
+from tide.outputs import claim_output, refuse_other
 from tide.profiles import LAPTOP, METHODS, REAL, SWELL, TITLES, Recipe
-from tide.sharing.classes import with_safe_classes
+from tide.sharing.classes import Names, checked, mapping_lines, names_for
 from tide.sharing.model import Card, Model, Split, open_model
+from tide.sharing.support import is_narrow, largest_shares
 from tide.text import spreadsheet
 
 SIZES = range(32, 257, 16)
 FEWER_SIZES = {"tsgan": range(32, 257, 32), "stylegan2": [96]}
 HELD_OUT_PARTS = 5
-LEAST_STEPS = 10
+LEAST_STEPS, BLACK = 10, 8
 NOTICE = """This folder is as sensitive as the frames that it was trained on. Do not share it.
 
 It holds those frames, their file names and patients, an index of them, and weights that may
@@ -42,34 +42,41 @@ Say = Callable[[str], None]
 
 
 def hold_out(frames: Frames) -> np.ndarray:
-    """About a fifth of the patients, but never more than half of any class."""
+    """About a fifth of the patients, but never over half of a class, nor what it cannot spare."""
     groups = separate_groups(frames)
-    held = (
-        group_folds(frames.labels, groups, HELD_OUT_PARTS)
-        == min(len(set(groups)), HELD_OUT_PARTS) - 1
-    )
+    last = min(len(set(groups)), HELD_OUT_PARTS) - 1
+    held = group_folds(frames.labels, groups, HELD_OUT_PARTS) == last
     for label, count in frames.class_counts.items():
         own = frames.labels == label
-        if (held & own).sum() > count / 2:
+        if (held & own).sum() > count / 2 or is_narrow(
+            *largest_shares(groups[own & ~held])
+        ) > is_narrow(*largest_shares(groups[own])):
             held &= ~np.isin(groups, groups[own])
     return held
 
 
-def prepare(frames: Frames, keep_overlays: bool, say: Say) -> tuple[Split, np.ndarray]:
-    """The frames, masked in place, and a picture of the mask."""
-    frames = with_safe_classes(frames)
+def hide_overlays(
+    frames: Frames, source: Source, folder: Path
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """In place. Returns what is black in all, the frames' fingerprints, and how many had text."""
+    overlays = Overlays.of(frames, text_of(frames, source))
+    originals, shown = frames.fingerprints(overlays.marks), previewed(overlays.found, len(frames))
+    before, masks = frames.images[shown], np.stack([overlays.text(index) for index in shown])
+    for index, image in enumerate(frames.images):
+        image[:] = overlays.hidden(image, index)
+    picture = preview(before, masks | overlays.marks, frames.images[shown])
+    write_atomically(folder / "overlays.png", encode_png(picture))
+    return overlays.marks, originals, len(overlays.found)
+
+
+def usable(frames: Frames, say: Say) -> Frames:
+    frames = identified(frames)
+    say(frames.describe())
     if len(frames) < 2:
         raise DataError("Training needs at least 2 frames, got 1.")
-    mask = np.zeros((frames.size,) * 2, bool) if keep_overlays else overlays.find_overlays(frames)
-    held = hold_out(frames)
-    if not frames.has_patients:
-        say("Patients are unknown or only one: blocks of file names stand in for them.")
-    say(f"Held out: {held.sum():,} frames. Training on {(~held).sum():,}.")
-    if lacking := sorted(set(frames.labels.tolist()) - set(frames.labels[held].tolist())):
-        say(f"Too few patients to hold one out of: {', '.join(lacking)}.")
-    picture = overlays.outlined(frames, mask)
-    frames.images[:, mask] = 0
-    return Split(frames, held, mask), picture
+    if np.percentile(frames.images[:: -(-len(frames) // 64)], 90) < BLACK:
+        raise DataError("The frames are all but black. Export them again, at their full range.")
+    return frames
 
 
 def timed_recipe(method: str, frames: Frames, minutes: float | None) -> Recipe:
@@ -87,30 +94,45 @@ def timed_recipe(method: str, frames: Frames, minutes: float | None) -> Recipe:
 
 
 def start(
-    model: Model, method: str, split: Split, picture: np.ndarray, minutes: float | None
+    model: Model,
+    method: str,
+    frames: Frames,
+    minutes: float | None,
+    searched: Source | None,
+    names: dict[str, str],
+    say: Say,
 ) -> None:
-    frames = split.frames
+    """`searched` is where to look for text, if anywhere. `frames` cannot be used after."""
     write_atomically(model.folder / "README.txt", NOTICE)
-    write_atomically(model.folder / "overlays.png", encode_png(picture))
+    held = hold_out(frames)
+    if not frames.has_patients:
+        say("Patients are unknown or only one: blocks of file names stand in for them.")
+    say(f"Held out: {held.sum():,} frames. Training on {(~held).sum():,}.")
+    if lacking := sorted(set(frames.labels.tolist()) - set(frames.labels[held].tolist())):
+        say(f"Too few patients to hold one out of: {', '.join(lacking)}.")
+    if searched is None:
+        mask, originals, with_text = np.zeros((frames.size,) * 2, bool), frames.fingerprints(), None
+    else:
+        mask, originals, with_text = hide_overlays(frames, searched, model.folder)
+        say(f"Frames with text hidden: {with_text:,}. Check {model.folder / 'overlays.png'}")
     listing = {"path": frames.names, "label": frames.labels, "patient": frames.patients}
-    parts = np.where(split.held_out, "held out", "training")
+    parts = np.where(held, "held out", "training")
     write_atomically(model.folder / "split.csv", spreadsheet(listing | {"part": parts}))
-    model.save_split(split)
-    kept = split.shrink_to_training()
-    recipe, held = timed_recipe(method, kept, minutes), int(split.held_out.sum())
-    masked = round(float(split.mask.mean()), 4)
-    model.save_card(
-        Card(
-            method,
-            recipe,
-            frames.size,
-            kept.class_counts,
-            kept.patient_count,
-            held,
-            masked,
-            minutes,
-        )
+    model.save_split(Split(frames, held, mask, originals))
+    kept = frames.shrink_to(~held)
+    card = Card(
+        method,
+        timed_recipe(method, kept, minutes),
+        kept.size,
+        kept.class_counts,
+        kept.patient_count,
+        held_out=int(held.sum()),
+        masked=round(float(mask.mean()), 4),
+        minutes=minutes,
+        with_text=with_text,
+        names=names,
     )
+    model.save_card(card)
 
 
 def refuse_changes(model: Model, **asked: object) -> None:
@@ -122,14 +144,18 @@ def refuse_changes(model: Model, **asked: object) -> None:
             )
 
 
-def identity(split: Split) -> tuple[str, bytes]:
-    return split.frames.digest, split.held_out.tobytes()
+def refuse_other_frames(model: Model, frames: Frames) -> None:
+    split = model.read_split()
+    stored = set(zip(split.originals, split.frames.labels, strict=True))
+    same = bool(split.is_among(frames).all() and split.has(identified(frames)).all())
+    if same and len(model.card.classes) > 1:  # a lone class is only a folder's name
+        same = stored <= set(zip(frames.fingerprints(split.mask), frames.labels, strict=True))
+    if not same:
+        raise TideError(f"{model.folder} was started on other frames. Name a new folder.")
 
 
-def finish(model: Model, kept: Frames, say: Say) -> None:
-    card = model.card
-    if model.slot("audit").load() is None:
-        model.save_audit(Audit.of(kept.images, kept.patients if kept.has_patients else None))
+def finish(model: Model, say: Say) -> None:
+    card, kept = model.card, model.read_split().shrink_to_training()
     jobs, store = (
         generation.training_jobs(card.recipe, kept, list(card.classes)),
         Store(model.folder / "store"),
@@ -144,17 +170,27 @@ def finish(model: Model, kept: Frames, say: Say) -> None:
         )
         for slot, result in zip(slots, results_of(jobs, store, share_cores=True), strict=True):
             slot.save(result)
-    shutil.rmtree(store.root, ignore_errors=True)
+    for job in jobs:
+        store.forget(job)
+
+
+def report_classes(model: Model, say: Say) -> None:
+    for line in mapping_lines(model.names()):
+        say(line)
+    for label, support in model.support.items():
+        if support.thin:
+            say(f"`tide generate` will leave out {label} unless it is named: {support.thin}.")
 
 
 def train(
-    data: str | Path | Frames,
+    data: Source,
     out: str | Path,
     model: str | None = None,
     size: int | None = None,
     minutes: float | None = None,
     keep_overlays: bool = False,
     say: Say = print,
+    names: Names | None = None,
 ) -> Path:
     """Train a generator into the folder `out`, or resume it there; returns that folder."""
     method = model.casefold() if model else None
@@ -169,25 +205,33 @@ def train(
     target = open_model(out)
     if target.exists:
         refuse_changes(target, method=method, size=size, minutes=minutes)
-    frames = as_frames(data, target.card.size if target.exists else size)
-    say(frames.describe())
-    if frames is data:
-        frames = replace(frames, images=frames.images.copy())  # the caller's stay as they are
-    split, picture = prepare(frames, keep_overlays, say)
-    given = identity(split)
-    if not target.exists:
-        paths.claim_output(target.folder)
+        frames = as_frames(data, target.card.size)
+    else:
+        refuse_other(target.folder, "model")
+        frames = usable(as_frames(data, size), say)
+        shared = names_for(frames, names)
+        claim_output(target.folder, "model")
     with FileLock(target.folder / ".lock"):
-        if not target.exists:
-            start(target, method or SWELL, split, picture, minutes)
-        del frames, split  # training reads the model's own copy, and a large set fits only once
-        split = target.read_split()
-        if identity(split) != given:
-            raise TideError(f"{target.folder} was started on other frames. Name a new folder.")
-        found = (
-            f"masked {split.mask.mean():.1%} of each frame" if split.mask.any() else "none masked"
-        )
-        say(f"Overlays: {found}. Check {target.folder / 'overlays.png'}")
-        finish(target, split.shrink_to_training(), say)
+        if target.exists:
+            refuse_other_frames(target, frames)
+            if given := checked(names, target.card.classes):
+                target.save_card(replace(target.card, names=target.names(given)))
+        else:
+            if isinstance(data, Frames):
+                frames = replace(
+                    frames, images=frames.images.copy()
+                )  # the caller's stay as they are
+            start(
+                target,
+                method or SWELL,
+                frames,
+                minutes,
+                None if keep_overlays else data,
+                shared,
+                say,
+            )
+        del frames  # training reads the model's own copy, and a large set fits only once
+        report_classes(open_model(out), say)
+        finish(open_model(out), say)
     say(f"The model is in {target.folder}. It is as sensitive as the frames.")
     return target.folder

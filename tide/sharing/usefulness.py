@@ -67,7 +67,7 @@ def one_split(real: Examples, drawn: Examples, test: Examples, seed: int) -> np.
 
 
 def usefulness(
-    real: Examples, drawn: Examples, unseen: Examples | None, limits: list[str]
+    real: Examples, drawn: Examples, unseen: Examples | None, limits: list[str], pretrained: bool
 ) -> dict[str, Any]:
     pairs = enumerate(splits(real, unseen))
     found = [
@@ -97,7 +97,7 @@ def usefulness(
         limits.append(
             "Trained on real frames, the probe does not clearly beat mean colour: no verdict."
         )
-    decided = competent and unseen is not None
+    decided = pretrained and competent and unseen is not None
     return measured | {
         "verdict": against_real(*measured["auc_difference_interval"]) if decided else NO_VERDICT
     }

@@ -1,7 +1,7 @@
 """The Smart Atlas's two tools: similarity scoring (Fig. 6), and the training simulator."""
 
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,41 +12,56 @@ from tide.atlas.atlas import Atlas
 from tide.atomic import refuse_used
 from tide.data.decode import encode_jpeg
 from tide.data.frames import Frames
-from tide.data.overlays import find_overlays
+from tide.data.lettering import mask_of, text_in
+from tide.data.overlays import Overlays
 from tide.errors import DataError, TideError
-from tide.study.kit import Design, Kit, Readers, data_uri, reader_names, write_study
+from tide.sharing.classes import Names, checked, mapping_lines, shared_names
+from tide.study.kit import Design, Kit, Masked, Readers, data_uri, reader_names, write_study
 
 LIKERT = {"Very dissimilar": -2, "Rather dissimilar": -1, "Rather similar": 1, "Very similar": 2}
 LEVELS = ("Easy", "Medium", "Hard")
 CANDIDATES, NEIGHBOURS = 3, 3
 PLAYED_FRAMES, MOSAIC_SIDE = 24, 384
-MOST_SCREENS, MOST_RANKED, SEARCHED_FOR_TEXT = 200, 2000, 200
+MOST_SCREENS, MOST_RANKED, SEARCHED_FOR_TEXT = 200, 2000, 48
 REAL_FRAMES = "Each kit holds real frames of the atlas's cases."
+
+
+def overlays_of(images: np.ndarray) -> Overlays:
+    blank = np.full(len(images), "")
+    return Overlays.of(Frames(images, blank, blank, blank), text_in(images))
+
+
+def without_text(picture: np.ndarray) -> np.ndarray:
+    """A last look at a finished picture: a mosaic draws on frames that were not searched."""
+    return picture * ~mask_of(text_in([picture])[0], len(picture))[..., None]
 
 
 class Gallery:
     """An atlas's cases as a page shows them: without burned-in text, and without names."""
 
     def __init__(self, atlas: Atlas) -> None:
-        self.atlas, self.shown = atlas, lru_cache(512)(self.draw)
-        cases = [atlas.case(p) for p in range(0, len(atlas), -(-len(atlas) // SEARCHED_FOR_TEXT))]
-        rows = [
-            (f, c.label, c.patient, c.name)
-            for c in cases
-            for f in c.frames[:: -(-len(c.frames) // 6)]
-        ]
-        images, labels, patients, names = map(np.array, zip(*rows, strict=True))
-        self.overlays = find_overlays(Frames(images, labels, patients, names))
+        self.atlas, self.shown = atlas, cache(self.draw)
+        self.pictures: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+        places = range(0, len(atlas), -(-len(atlas) // SEARCHED_FOR_TEXT))
+        sample = overlays_of(np.stack([atlas.case(place).frames[0] for place in places]))
+        self.usual, self.marks = sample.usual[0], sample.marks
 
     def draw(self, place: int) -> dict[str, Any]:
         case = self.atlas.case(place)
-        case = replace(case, frames=case.frames * (case.in_view & ~self.overlays)[..., None])
+        frames = case.frames[:: -(-len(case.frames) // PLAYED_FRAMES)]
+        own = overlays_of(frames)
+        text = self.usual | np.any([own.text(index) for index in range(len(frames))], axis=0)
+        kept = (case.in_view & ~(text | self.marks))[..., None]
+        self.pictures.append((frames[0], text, frames[0] * kept))
         if len(case.frames) == 1:
-            return {"picture": data_uri(encode_jpeg(case.frames[0]), "jpeg")}
-        played = case.frames[:: -(-len(case.frames) // PLAYED_FRAMES)]
-        mosaic = pictures.tile(pictures.largest_piece(case).picture, MOSAIC_SIDE)
-        picture, *frames = (data_uri(encode_jpeg(x, 80), "jpeg") for x in (mosaic, *played))
-        return {"picture": picture, "frames": frames}
+            return {"picture": data_uri(encode_jpeg(without_text(frames[0] * kept)), "jpeg")}
+        fused = pictures.largest_piece(replace(case, frames=case.frames * kept)).picture
+        mosaic = without_text(pictures.tile(fused, MOSAIC_SIDE))
+        picture, *played = (data_uri(encode_jpeg(x, 80), "jpeg") for x in (mosaic, *frames * kept))
+        return {"picture": picture, "frames": played}
+
+    def masked(self) -> Masked:
+        return Masked(*map(np.stack, zip(*self.pictures, strict=True)))
 
     def add(self, kit: Kit, place: int) -> int:
         return kit.place(int(place), partial(self.shown, int(place)))
@@ -61,9 +76,6 @@ class Gallery:
 
     def name(self, place: int) -> str:
         return self.atlas.cases.at[place, "name"]
-
-    def label(self, place: int) -> str:
-        return self.atlas.cases.at[place, "label"]
 
 
 def opened(atlas: str | Path, count: int, least: int) -> Gallery:
@@ -118,7 +130,9 @@ def make_similarity(
     instructions = (
         "Rate how similar each of three cases looks to the reference, whatever the diagnosis."
     )
-    design = Design("similarity", "How similar?", instructions, list(LIKERT), REAL_FRAMES, deal)
+    design = Design(
+        "similarity", "How similar?", instructions, list(LIKERT), REAL_FRAMES, deal, gallery.masked
+    )
     return write_study(design, out, names, rng)
 
 
@@ -128,12 +142,15 @@ def make_training(
     readers: Readers = 1,
     count: int = 10,
     seed: int | None = None,
+    names: Names | None = None,
 ) -> str:
     """`count` cases a level, from each third of the atlas by estimated difficulty."""
-    names, out, rng = reader_names(readers), refuse_used(Path(out)), np.random.default_rng(seed)
+    people, out, rng = reader_names(readers), refuse_used(Path(out)), np.random.default_rng(seed)
     gallery = opened(atlas, count, len(LEVELS))
     if len(classes := gallery.atlas.classes.tolist()) < 2:
         raise DataError("A diagnosis needs an atlas of two classes or more, got one.")
+    shared = shared_names(classes, checked(names, classes))
+    labels = gallery.atlas.cases["label"].map(shared).tolist()
     tried = rng.permutation(len(gallery.atlas))[:MOST_RANKED]
     by_difficulty = tried[
         gallery.atlas.difficulty(gallery.atlas.attributes(tried.tolist())).argsort()
@@ -153,10 +170,10 @@ def make_training(
                     "question": "What is your diagnosis?",
                     "asked": [gallery.add(kit, place)],
                 }
-                nearest = [{"case": gallery.add(kit, p), "label": gallery.label(p)} for p in near]
-                kit.screens.append(screen | {"truth": gallery.label(place), "nearest": nearest})
+                nearest = [{"case": gallery.add(kit, p), "label": labels[p]} for p in near]
+                kit.screens.append(screen | {"truth": labels[place], "nearest": nearest})
                 kit.items.append(
-                    {"level": level, "path": gallery.name(place), "truth": gallery.label(place)}
+                    {"level": level, "path": gallery.name(place), "truth": labels[place]}
                 )
         return kit
 
@@ -164,9 +181,8 @@ def make_training(
         "Pick a level and diagnose each case. You then see the truth, and the atlas's nearest "
         "cases."
     )
-    return write_study(
-        Design("training", "Training simulator", instructions, classes, REAL_FRAMES, deal),
-        out,
-        names,
-        rng,
+    options = list(shared.values())
+    design = Design(
+        "training", "Training simulator", instructions, options, REAL_FRAMES, deal, gallery.masked
     )
+    return "\n".join([*mapping_lines(shared), write_study(design, out, people, rng)])

@@ -1,25 +1,27 @@
 """Real and synthetic images, brought to one size, one mask and one encoding."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
 
-from tide.data import overlays
 from tide.data.decode import encode_png
 from tide.data.frames import Frames
-from tide.data.reader import native_side
-from tide.metrics.audit import Audit
+from tide.data.lettering import mask_of, text_in, text_of
+from tide.data.overlays import Overlays
+from tide.data.reader import Source, native_side
 from tide.metrics.vendi import pixel_vectors
 from tide.models.field_of_view import tissue_mask
-from tide.study.kit import data_uri
+from tide.study.kit import Masked, data_uri
 
 LARGEST = 256
 LOOK_ALIKE = 0.98
 LEAST_FOR_A_BORDER = 8  # images; with fewer, dark tissue passes for the border
 
 
-def common_size(*sources: str | Path | Frames) -> int:
+def common_size(*sources: Source) -> int:
     """The smaller set's size: enlarging it would blur one kind of image only."""
     return min(
         LARGEST, *(s.size if isinstance(s, Frames) else native_side(Path(s)) for s in sources)
@@ -27,7 +29,7 @@ def common_size(*sources: str | Path | Frames) -> int:
 
 
 def outside_either(real: Frames, synthetic: Frames) -> np.ndarray:
-    hidden = overlays.find_overlays(real) | overlays.find_overlays(synthetic)
+    hidden = np.zeros((real.size,) * 2, bool)
     for frames in (real, synthetic):
         if len(frames) >= LEAST_FOR_A_BORDER:
             hidden |= ~tissue_mask(
@@ -37,19 +39,32 @@ def outside_either(real: Frames, synthetic: Frames) -> np.ndarray:
     return ndimage.maximum_filter(hidden, real.size // 96 * 2 + 3, mode="constant", cval=True)
 
 
-def blinded(real: Frames, synthetic: Frames) -> tuple[Frames, Frames, int]:
-    """Both sets under one mask, and how many synthetic images were dropped as copies."""
-    copies = Audit.of(real.images, real.patients if real.has_patients else None).flags(
-        synthetic.images
+def blinded(
+    sets: Sequence[Frames], sources: Sequence[Source], outside: np.ndarray
+) -> tuple[list[Frames], Masked]:
+    """Real and synthetic images in pairs, each pair under one mask, so that no mask tells."""
+    found = [
+        Overlays.of(part, text_of(part, source)) for part, source in zip(sets, sources, strict=True)
+    ]
+    text = np.any([[one.text(i) for i in range(len(one.boxes))] for one in found], axis=0)
+    outside = outside | np.any([one.marks for one in found], axis=0)
+    for part in sets:  # a second look, at what a reader would see
+        left = text_in(part.images * ~(text | outside)[..., None])
+        text |= [mask_of(boxes, part.size) for boxes in left]
+    hidden = [replace(part, images=part.images * ~(text | outside)[..., None]) for part in sets]
+    before, after = (
+        np.stack([p.images for p in parts], 1).reshape(-1, *outside.shape, 3)
+        for parts in (sets, hidden)
     )
-    mask = outside_either(real, synthetic)
-    return overlays.masked(real, mask), overlays.masked(synthetic, mask)[~copies], int(copies.sum())
+    return hidden, Masked(before, text.repeat(len(sets), axis=0), after)
 
 
-def shuffled_without_twins(frames: Frames, needed: int, rng: np.random.Generator) -> Frames:
+def shuffled_without_twins(
+    frames: Frames, label: str, needed: int, rng: np.random.Generator
+) -> np.ndarray:
     """Look-alikes go last: only real videos have neighbouring frames, and a reader would notice."""
-    drawn = frames[rng.permutation(len(frames))[: 4 * needed]]
-    looks = pixel_vectors(drawn.images).astype(np.float32)
+    drawn = rng.permutation(np.flatnonzero(frames.labels == label))[: 4 * needed]
+    looks = pixel_vectors(frames.images[drawn]).astype(np.float32)
     looks -= looks.mean(0)
     looks /= np.linalg.norm(looks, axis=1, keepdims=True) + 1e-6
     return drawn[np.argsort((np.tril(looks @ looks.T, -1) > LOOK_ALIKE).any(1), kind="stable")]

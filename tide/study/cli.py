@@ -17,6 +17,18 @@ app.add_typer(make, name="make")
 Out = Annotated[Path, typer.Option(help="A new or empty folder.")]
 Readers = Annotated[str, typer.Option(help="How many, or their names: 'Ana,Ben'.")]
 Seed = Annotated[int | None, typer.Option(min=0, help="Default: a draw that nobody can repeat.")]
+Named = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--name",
+        metavar="CLASS[=NAME]",
+        help="Share a class under this name, or under its own; may be repeated.",
+    ),
+]
+
+
+def names_from(options: list[str] | None) -> dict[str, str]:
+    return dict(option.partition("=")[::2] for option in options or ())
 
 
 @make.command()
@@ -31,11 +43,16 @@ def turing(
     ] = False,
     size: Annotated[int | None, typer.Option(help="Default: the smaller set's, up to 256.")] = None,
     seed: Seed = None,
+    names: Named = None,
 ) -> None:
     """Real or synthetic?"""
     from tide.study.turing import make_turing
 
-    print(make_turing(real, synthetic, out, readers, count, three_tests, size, seed))
+    print(
+        make_turing(
+            real, synthetic, out, readers, count, three_tests, size, seed, names_from(names)
+        )
+    )
 
 
 @make.command()
@@ -59,11 +76,12 @@ def training(
     readers: Readers = "1",
     count: Annotated[int, typer.Option(help="Cases at each of three levels.")] = 10,
     seed: Seed = None,
+    names: Named = None,
 ) -> None:
     """The self-training simulator."""
     from tide.study.atlas_kits import make_training
 
-    print(make_training(atlas, out, readers, count, seed))
+    print(make_training(atlas, out, readers, count, seed, names_from(names)))
 
 
 @app.command()

@@ -6,14 +6,16 @@ import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tide import paths
 from tide.atomic import new_folder, read_versioned
+from tide.data.decode import encode_png
+from tide.data.overlays import preview, previewed
 from tide.data.reader import gist
 from tide.errors import TideError
+from tide.outputs import claim_output
 from tide.templates import render
 from tide.text import folder_name
 
@@ -24,6 +26,7 @@ NOTICE = """Send each reader their own file from kits/, and nothing else.
 Keep key.json: it holds the truth, and the answers cannot be scored without it.
 
 {frames} Send them only to people who may see those frames.
+Pictures with a mask over text: {masked}. Check overlays.png before you send the kits.
 
 When the answers come back: tide study score THIS_FOLDER ANSWERS...
 """
@@ -46,6 +49,14 @@ class Kit:
         return self.places[name]
 
 
+class Masked(NamedTuple):
+    """The pictures in the kits, before and after, with the text that was hidden in each."""
+
+    before: np.ndarray
+    text: np.ndarray
+    after: np.ndarray
+
+
 @dataclass(frozen=True)
 class Design:
     kind: str
@@ -54,6 +65,7 @@ class Design:
     options: list[str]
     real_frames: str  # what the kits hold, as a sentence for the organiser
     deal: Callable[[np.random.Generator], Kit]
+    masked: Callable[[], Masked]  # asked for once every kit is dealt
     facts: dict[str, Any] = field(default_factory=dict)
 
 
@@ -82,7 +94,7 @@ def write_study(design: Design, out: Path, readers: Sequence[str], rng: np.rando
     """Returns what the organiser must be told."""
     study, kits = secrets.token_hex(8), {}
     with new_folder(out) as staging:
-        (paths.claim_output(staging) / "kits").mkdir()
+        (claim_output(staging, "study") / "kits").mkdir()
         for number, reader in enumerate(readers, start=1):
             kit, name = design.deal(rng), f"{number:02}-{folder_name(reader)}"
             kits[reader] = kit.items
@@ -104,7 +116,11 @@ def write_study(design: Design, out: Path, readers: Sequence[str], rng: np.rando
             "options": design.options,
         }
         (staging / "key.json").write_text(json.dumps(key | design.facts | {"kits": kits}))
-        notice = NOTICE.format(frames=design.real_frames)
+        masked = design.masked()
+        found = np.flatnonzero(masked.text.any((1, 2)))
+        shown = previewed(found, len(masked.text))
+        (staging / "overlays.png").write_bytes(encode_png(preview(*(x[shown] for x in masked))))
+        notice = NOTICE.format(frames=design.real_frames, masked=len(found))
         (staging / "README.txt").write_text(notice)
     return f"Wrote {len(readers)} kit(s) to {out}.\n{notice}"
 

@@ -16,7 +16,7 @@ from tide.study.answers import read_answers
 from tide.study.atlas_kits import LEVELS, LIKERT
 from tide.study.kit import read_key
 from tide.study.tallies import agreement_table, rates
-from tide.study.turing_tables import turing_tables
+from tide.study.turing_tables import one_key_readers, turing_tables
 from tide.text import spreadsheet
 
 Scored = tuple[list[Table], dict[str, pd.DataFrame]]  # tables, and files for `tide atlas learn`
@@ -81,6 +81,8 @@ def score(
     study = Path(study).expanduser()
     key, folder = read_key(study), Path(out) if out else paths.unused(study / "results")
     given, notes = read_answers(key, answers, partial)
+    if key["kind"] == "turing":
+        notes += one_key_readers(given).values()
     size = f" · Images of {key['size']} px" if "size" in key else ""
     stamp = f"Data: {len(given):,} answers of {given['reader'].nunique()} reader(s){size}"
     tables, files = SCORERS[key["kind"]](given, stamp)

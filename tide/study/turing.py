@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from tide.atomic import refuse_used
+from tide.audit.index import Audit
 from tide.data.frames import Frames
-from tide.data.reader import as_frames
+from tide.data.reader import Source, as_frames
 from tide.errors import DataError, TideError
-from tide.sharing.comparison import Source, with_shared_classes
+from tide.sharing.classes import Names, names_for, with_shared_classes
 from tide.study import blinding
 from tide.study.kit import Design, Kit, Readers, reader_names, write_study
 
@@ -40,16 +41,18 @@ def matched_labels(real: Frames, synthetic: Frames, count: int, copies: int) -> 
     return labels
 
 
-def chosen(frames: Frames, labels: list[str], truth: str, rng: np.random.Generator) -> list[Shown]:
+def chosen(frames: Frames, labels: list[str], rng: np.random.Generator) -> Frames:
+    """An image of each label, in their order."""
     pools = {
-        label: blinding.shuffled_without_twins(frames.of_class(label), labels.count(label), rng)
+        label: iter(blinding.shuffled_without_twins(frames, label, labels.count(label), rng))
         for label in sorted(set(labels))
     }
-    supply = {
-        label: zip(pool.images, pool.names.tolist(), strict=True) for label, pool in pools.items()
-    }
-    picks = ((label, *next(supply[label])) for label in labels)
-    return [(image, {"truth": truth, "label": label, "path": name}) for label, image, name in picks]
+    return frames[np.array([next(pools[label]) for label in labels])]
+
+
+def entries(frames: Frames, truth: str) -> list[Shown]:
+    rows = zip(frames.images, frames.labels.tolist(), frames.names.tolist(), strict=True)
+    return [(image, {"truth": truth, "label": label, "path": name}) for image, label, name in rows]
 
 
 def deal(tests: dict[str, list[Shown]], rng: np.random.Generator) -> Kit:
@@ -75,9 +78,10 @@ def make_turing(
     three_tests: bool = False,
     size: int | None = None,
     seed: int | None = None,
+    names: Names | None = None,
 ) -> str:
     """One mixed test of `count` images; with `three_tests`, also half that of each kind alone."""
-    names, out = reader_names(readers), refuse_used(Path(out))
+    people, out = reader_names(readers), refuse_used(Path(out))
     if count % 2 or not 2 <= count <= MOST_IMAGES:
         raise TideError(f"Expected an even count from 2 to {MOST_IMAGES}, got {count}.")
     largest = blinding.common_size(real, synthetic)
@@ -85,14 +89,17 @@ def make_turing(
         raise TideError(
             f"Expected a size from 32 to {largest} px, which both sets have, got {size}."
         )
-    frames = with_shared_classes(as_frames(real, size), as_frames(synthetic, size))
-    theirs, ours, copies = blinding.blinded(*frames)
-    rng, half = np.random.default_rng(seed), count // 2
+    theirs = as_frames(real, size)
+    (theirs, ours), _ = with_shared_classes(
+        names_for(theirs, names), theirs, as_frames(synthetic, size)
+    )
+    is_copy = Audit.of(theirs.images).flags(ours.images)
+    outside, copies = blinding.outside_either(theirs, ours), int(is_copy.sum())
+    rng, half, ours = np.random.default_rng(seed), count // 2, ours[~is_copy]
     labels = matched_labels(theirs, ours, count if three_tests else half, copies)
-    shown = {
-        REAL: chosen(theirs, labels, REAL, rng),
-        SYNTHETIC: chosen(ours, labels, SYNTHETIC, rng),
-    }
+    picked = [chosen(frames, labels, rng) for frames in (theirs, ours)]
+    hidden, masked = blinding.blinded(picked, (real, synthetic), outside)
+    shown = {REAL: entries(hidden[0], REAL), SYNTHETIC: entries(hidden[1], SYNTHETIC)}
     tests = {MIXED: shown[REAL][:half] + shown[SYNTHETIC][:half]}
     tests |= {kind: images[half:] for kind, images in shown.items() if three_tests}
     held = f"Each kit holds {len(labels)} real frames."
@@ -103,6 +110,7 @@ def make_turing(
         ["Real", "Synthetic"],
         held,
         partial(deal, tests),
+        lambda: masked,
         {"size": size},
     )
     skipped = [*map(str, theirs.skipped), *map(str, ours.skipped)]
@@ -110,6 +118,6 @@ def make_turing(
         [
             *skipped,
             f"Images are {size} px. Synthetic images dropped as copies: {copies}.",
-            write_study(design, out, names, rng),
+            write_study(design, out, people, rng),
         ]
     )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tide.metrics.detection import detection
-from tide.metrics.readers import POWER, pooled
+from tide.metrics.readers import POWER, Pooled, pooled
 from tide.report import style
 from tide.report.exhibit import Table
 from tide.report.turing import detection_columns
@@ -12,6 +12,7 @@ from tide.study.tallies import agreement_table, rates
 from tide.study.turing import MIXED, REAL, SYNTHETIC
 
 MARGIN = 0.1  # of accuracy, either side of chance
+ONE_KEY = 0.95  # of a reader's answers
 TESTS = {SYNTHETIC: "Synthetic only", REAL: "Real only", MIXED: "Mixed"}
 HALVES = {REAL: "Sensitivity", SYNTHETIC: "Specificity"}
 
@@ -33,14 +34,40 @@ def detection_table(mixed: pd.DataFrame, stamp: str) -> Table:
     return Table("detection", "Skill and bias", caption, stamp, data, shown)
 
 
+def verdict_on(found: Pooled) -> str:
+    near, apart = found.p_equivalence < 0.05, found.p_chance < 0.05
+    if near and apart:
+        side = "above" if found.accuracy > 0.5 else "below"
+        return f"{side} chance, within {100 * MARGIN:.0f} points"
+    return "equivalent to chance" if near else "differs from chance" if apart else "undecided"
+
+
+def one_key_readers(answers: pd.DataFrame) -> dict[str, str]:
+    """Readers who hardly ever changed their answer, each with a note.
+
+    They score 50% without looking, which would pass for evidence of realism.
+    """
+    notes = {}
+    for reader, own in answers[answers["test"] == MIXED].groupby("reader", sort=False):
+        counts = own["answer"].value_counts()
+        if len(own) > 1 and counts.iloc[0] >= ONE_KEY * len(own):
+            notes[str(reader)] = (
+                f"{reader} answered {counts.index[0]} to {counts.iloc[0]} of {len(own)} images in "
+                "the mixed test, and is left out of the verdict on all readers."
+            )
+    return notes
+
+
 def equivalence_table(mixed: pd.DataFrame, stamp: str) -> list[Table]:
+    mixed = mixed[~mixed["reader"].isin(list(one_key_readers(mixed)))]
+    if mixed.empty:
+        return []
     grid = mixed.pivot(index="reader", columns=["truth", "path"], values="right").dropna(axis=1)
     truths = grid.columns.get_level_values("truth")
     if min((truths == kind).sum() for kind in HALVES) < 2:
         return []
     found = pooled(grid[REAL].to_numpy(), grid[SYNTHETIC].to_numpy(), MARGIN)
-    near, apart = found.p_equivalence < 0.05, found.p_chance < 0.05
-    verdict = "equivalent to chance" if near else "differs from chance" if apart else "undecided"
+    verdict = verdict_on(found)
     needed = (
         f"{found.images_needed:,.0f}"
         if np.isfinite(found.images_needed)

@@ -1,0 +1,95 @@
+"""What version 0.1.0 stored opens whole. `format-1.zip` was made by it, from the phantom."""
+
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from tide.atlas.atlas import Atlas
+from tide.atlas.studies.stand_ins import phantom_cases
+from tide.data.phantom import phantom
+from tide.data.reader import read_frames
+from tide.errors import TideError
+from tide.experiments import classification
+from tide.experiments.run import open_run
+from tide.names import STAND_IN
+from tide.records import load_records
+from tide.sharing.evaluating import evaluate
+from tide.sharing.generating import generate
+from tide.sharing.model import open_model
+from tide.sharing.training import train
+from tide.study.scoring import score
+
+FRAMES = phantom(12, 2, 32)
+
+
+@pytest.fixture
+def stored(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path / "stored")
+    return tmp_path / "stored"
+
+
+def test_a_model_draws_the_same_images_and_keeps_its_files(stored, tmp_path):
+    before = {path: path.read_bytes() for path in (stored / "swell").iterdir()}
+    generate(stored / "swell", count=4, out=tmp_path / "set")
+    now, then = (read_frames(folder, 32) for folder in (tmp_path / "set", stored / "swell-images"))
+    assert now.names.tolist() == then.names.tolist()
+    assert np.abs(now.images.astype(int) - then.images).max() <= 1
+    assert all(path.read_bytes() == content for path, content in before.items())
+    assert "were not searched" in (tmp_path / "set" / "datasheet.md").read_text()
+
+
+def test_a_model_is_evaluated_resumed_and_indexed_anew(stored):
+    model = train(FRAMES, stored / "swell", say=lambda _: None)
+    assert open_model(model).audit.flags(FRAMES.images[:, ::-1]).all()
+    assert evaluate(FRAMES, FRAMES, model=model, backbone=STAND_IN).figures["copy_rate"] == 1
+
+
+@pytest.mark.parametrize("method", ["swell", "tide"])
+def test_a_name_in_a_models_frames_or_classes_stays_there(stored, tmp_path, method):
+    model = open_model(stored / f"{method}-with-a-name")
+    ink = model.read_split().frames.images.min((0, 3)) == 255
+    beside = ndimage.binary_dilation(ink) & ~ink
+
+    def contrast(images):
+        return abs(images[:, ink].mean() - images[:, beside].mean())
+
+    assert contrast(model.generators["normal"].sample(4, 0)) > 60
+    generate(model, count=8, out=tmp_path / "set")
+    drawn = read_frames(tmp_path / "set", 48)
+    assert contrast(drawn.images) < 5 and list(drawn.class_counts) == ["class-1", "normal"]
+    assert "Doe" not in (tmp_path / "set" / "datasheet.md").read_text()
+
+
+def test_an_atlas_gives_the_same_answer(stored):
+    case = phantom_cases(patients=2, length=1)[0]
+    now = Atlas(stored / "atlas").query(replace(case, frames=case.frames[:1]), 3)
+    then = json.loads((stored / "atlas-answer.json").read_text())
+    assert [n["path"] for n in now["neighbours"]] == [n["path"] for n in then["neighbours"]]
+    assert now["vote"] == then["vote"]
+
+
+def test_a_study_is_scored(stored):
+    scores = score(stored / "study", [stored / "answers.json"]).summary()
+    assert scores["equivalence"][0]["accuracy"] == 0.75
+
+
+def test_a_run_keeps_its_records_and_results(stored):
+    run = open_run("smoke", out=stored / "run")
+    assert not run.store.missing(classification.classifier_jobs(run, "real"))
+    assert [record.kind for record in load_records(run.out / "records")] == ["auc"]
+
+
+@pytest.mark.parametrize("kind", ["run", "study", "atlas"])
+def test_training_leaves_other_folders_alone(stored, kind):
+    with pytest.raises(TideError, match=f"holds tide's {kind}"):
+        train(FRAMES, stored / kind)
+
+
+def test_a_set_is_not_added_to(stored):
+    with pytest.raises(TideError, match="another version"):
+        generate(stored / "swell", count=1, out=stored / "swell-images")
