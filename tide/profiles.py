@@ -1,6 +1,7 @@
 """The three profiles: which networks train, for how long, and how they are judged."""
 
 from dataclasses import asdict, dataclass, field, replace
+from numbers import Integral
 from typing import Any
 
 from tide.errors import TideError
@@ -8,6 +9,7 @@ from tide.names import DINO, INCEPTION, STAND_IN, VGG
 from tide.revisions import REVISIONS
 from tide.schedule import Schedule
 
+LATENTS = 6
 REAL, TIDE, SWELL = "real", "tide", "swell"
 # In the order of the paper's Table I, then this project's own.
 METHODS = {
@@ -34,6 +36,7 @@ class Recipe:
     rate: float  # training images a second on one core, roughly: for estimates only
     options: dict[str, Any] = field(default_factory=dict)
     pretrained: str = ""  # a backbone that training needs
+    seed: int = 0
 
     @property
     def conditional(self) -> bool:
@@ -47,7 +50,7 @@ class Recipe:
             "revision": REVISIONS[self.network],
             "options": self.options,
             "schedule": asdict(self.schedule),
-        }
+        } | ({"seed": self.seed} if self.seed else {})
 
     def seconds(self, images: int) -> float:
         return self.schedule.total_steps(images) * self.schedule.batch / self.rate
@@ -65,6 +68,23 @@ class Profile:
     classifier_per_fold: bool  # if not, a synthetic set trains one, scored on every real fold
     backbone: str  # for diversity, as in the paper
     probe_backbone: str = DINO
+
+    def with_tide(self, latents: int = LATENTS, epochs: int = 0, seed: int = 0) -> "Profile":
+        """With a reader's own settings for TIDE. 0 epochs keeps the profile's budget."""
+        for name, value, least in (
+            ("latents", latents, 1),
+            ("epochs", epochs, 0),
+            ("seed", seed, 0),
+        ):
+            if not isinstance(value, Integral) or isinstance(value, bool) or value < least:
+                raise TideError(f"Expected a whole number from {least} for {name}, got {value!r}.")
+        recipe = self.generators[TIDE]
+        if latents != LATENTS:
+            recipe = replace(recipe, options=recipe.options | {"latents": int(latents)})
+        if epochs:
+            recipe = replace(recipe, schedule=replace(recipe.schedule, steps=0, epochs=int(epochs)))
+        recipe = replace(recipe, seed=int(seed or recipe.seed))
+        return replace(self, generators=self.generators | {TIDE: recipe})
 
 
 def with_ablations(generators: dict[str, Recipe]) -> dict[str, Recipe]:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,11 +13,13 @@ import pandas as pd
 from PIL import Image
 
 from tide.atomic import read_versioned, write_atomically
+from tide.constants import edited
 from tide.names import PHANTOM, slug
 from tide.profiles import FOLD_GENERATORS, PROFILES, REAL, TITLES, Profile
 from tide.revisions import REVISIONS
 
 FORMAT_VERSION = 1
+REFERENCE_RUN = "TIDE_REFERENCE"  # set for the run whose notebooks' outputs are committed
 # Each kind of record, and the steps that it rests on.
 KINDS = {
     "frames": (),
@@ -59,6 +62,7 @@ class Record:
     pictures: dict[str, np.ndarray] = field(default_factory=dict)  # rows of tiles, by title
     frames_digest: str = ""
     redrawn: bool = False  # read from the committed reference run, not computed here
+    changes: str = ""  # how the reader's settings differ from the reference run's
 
     def __repr__(self) -> str:
         return f"Record({self.kind}, {self.method}, {self.dataset}, {self.profile})"
@@ -68,16 +72,26 @@ class Record:
         return self.dataset, self.profile, self.kind, self.method
 
     @property
+    def origin(self) -> str:
+        if self.changes:
+            return f"yours: {self.changes}"
+        if os.environ.get(REFERENCE_RUN):
+            return "reference run"
+        return "redrawn" if self.redrawn else "computed now"
+
+    @property
     def shows_patients(self) -> bool:
         return self.kind in FRAME_KINDS and self.dataset != PHANTOM
 
     @property
     def is_current(self) -> bool:
-        """Would today's code and profile compute this record?"""
-        known = self.kind in KINDS and self.method in TITLES and self.profile in PROFILES
-        return known and self.settings == settings_for(
-            self.kind, self.method, PROFILES[self.profile]
-        )
+        """Would the code and the profile, as they were committed, compute this record?"""
+        is_stock = self.profile in PROFILES and "constants" not in self.settings
+        return is_stock and self.follows(PROFILES[self.profile])
+
+    def follows(self, profile: Profile) -> bool:
+        known = self.kind in KINDS and self.method in TITLES
+        return known and self.settings == settings_for(self.kind, self.method, profile)
 
     def save(self, folder: Path) -> None:
         path = folder / slug(self.dataset) / self.profile / f"{self.kind}.{self.method}.json"
@@ -116,7 +130,22 @@ def settings_for(kind: str, method: str, profile: Profile) -> dict[str, Any]:
         settings["protocol"] = [profile.folds, profile.repeats, profile.classifier_per_fold]
     if kind == "feature-diversity":
         settings["backbone"] = profile.backbone
+    if changed := edited(*KINDS[kind]):
+        settings["constants"] = changed
     return json.loads(json.dumps(settings))  # as it reads back: lists, not tuples
+
+
+def differences(ours: Any, theirs: Any, name: str = "") -> list[str]:
+    """Each setting that differs, as `latents = 2`."""
+    if ours == theirs:
+        return []
+    if isinstance(ours, dict):
+        others = theirs if isinstance(theirs, dict) else {}
+        return [x for key, value in ours.items() for x in differences(value, others.get(key), key)]
+    if isinstance(ours, list) and isinstance(theirs, list) and isinstance(ours[0], dict):
+        return [x for pair in zip(ours, theirs, strict=False) for x in differences(*pair)]
+    is_replaced = name in ("steps", "epochs") and not ours  # a budget is one or the other
+    return [] if is_replaced else [f"{name.rpartition(': ')[2]} = {ours}"]
 
 
 def load_record(path: Path) -> Record:

@@ -90,7 +90,7 @@ def training_jobs(recipe: Recipe, frames: Frames, classes: Sequence[str] = CLASS
             partial(fit_generator, recipe, part.images, seed, labels=labels),
             recipe.seconds(len(part)),
         )
-        for seed, part in enumerate(parts)
+        for seed, part in enumerate(parts, start=len(parts) * recipe.seed)
     ]
 
 

@@ -1,12 +1,15 @@
 """One run: a profile, a data set, and the folder that their results go to."""
 
+import json
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from tide import paths
+from tide.atomic import write_atomically
 from tide.data import datasets
 from tide.data.datasets import Dataset
 from tide.data.frames import CLASSES, Frames
@@ -17,10 +20,12 @@ from tide.experiments.store import Job, Result, Store
 from tide.models.backbones import fetch_weights
 from tide.names import COMMITTED, KVASIR, PHANTOM, PUBLIC, SIDE_DATA, STAND_IN, slug
 from tide.outputs import claim_output
-from tide.profiles import REAL, SMOKE, TIDE, TITLES, Profile, profile_named
-from tide.records import Record, load_records, load_reference, settings_for
+from tide.profiles import LATENTS, REAL, SMOKE, TIDE, TITLES, Profile, profile_named
+from tide.records import Record, differences, load_records, load_reference, settings_for
 
 MINING, UNSEEN, BLOCKS, ATLAS = "mining", "unseen", "blocks", "atlas"
+NOTICES = "TIDE_NOTICES"  # the file in which a notebook leaves its notices
+READERS_RECORDS = "your-records"  # apart, so that a trial replaces no default result
 OPTIONAL = (
     *(method for method in TITLES if method not in (REAL, TIDE)),
     MINING,
@@ -53,8 +58,11 @@ class Run:
         return [method for method in TITLES if method == TIDE or method in self.retrain]
 
     def notice(self, text: str) -> None:
+        """Something that the user should know; under `tide reproduce` it reaches the report."""
         if text not in self.notices:
             self.notices.append(text)
+            if file := os.environ.get(NOTICES):
+                write_atomically(Path(file), json.dumps(self.notices))
 
     def probe_backbone(self) -> str:
         """The profile's, or the stand-in where its weights are not to be had."""
@@ -75,14 +83,33 @@ class Run:
         settings = settings_for(kind, method, self.profile)
         names = (data or self.dataset.name, self.profile.name)
         record = Record(kind, method, *names, settings, frames_digest=self.frames.digest, **content)
-        record.save(self.out / "records")
+        record = self.labelled(record)
+        record.save(self.out / (READERS_RECORDS if record.changes else "records"))
         return record
 
+    def labelled(self, record: Record) -> Record:
+        """With whatever settings differ from the reference run's."""
+        stock = settings_for(record.kind, record.method, profile_named(record.profile))
+        stock.pop("constants", None)
+        committed = self.committed.get(record.identity)
+        found = differences(record.settings, committed.settings if committed else stock)
+        return replace(record, changes=", ".join(dict.fromkeys(found)))
+
     def computed(self) -> list[Record]:
-        this_run = (self.profile.name, self.frames.digest)
-        names = (self.dataset.name, *SIDE_DATA)
-        saved = [r for r in load_records(self.out / "records") if r.dataset in names]
-        return [r for r in saved if (r.profile, r.frames_digest) == this_run and r.is_current]
+        """Under this run's settings. Others may lie in the same folder."""
+        this_run, names = (self.profile.name, self.frames.digest), (self.dataset.name, *SIDE_DATA)
+        saved = {
+            r.identity: self.labelled(r)
+            for folder in ("records", READERS_RECORDS)
+            for r in load_records(self.out / folder)
+            if r.dataset in names and (r.profile, r.frames_digest) == this_run
+            if r.follows(self.profile)
+        }
+        return list(saved.values())
+
+    @cached_property
+    def committed(self) -> dict[tuple[str, str, str, str], Record]:
+        return {record.identity: record for record in self.reference()}
 
     def reference(self) -> list[Record]:
         """The committed results at this profile. Other data than the public sets gets none."""
@@ -137,9 +164,14 @@ def open_run(
     retrain: str | Iterable[str] = "",
     out: str | Path = "",
     download: bool = False,
+    *,
+    latents: int = LATENTS,
+    epochs: int = 0,
+    seed: int = 0,
 ) -> Run:
     """Read the data and name the output folder; nothing is trained yet.
 
+    `latents`, `epochs` and `seed` change TIDE's training, and its results are labelled as yours.
     Where the paper's frames are not to be had, the run is a `smoke` run, and its notices say so.
     """
     if not isinstance(download, bool):  # papermill passes `false` on as a true string
@@ -152,6 +184,7 @@ def open_run(
         notices.append(f"{error}\nThe smoke profile runs on the phantom instead.")
         out, chosen = output_folder(out, chosen.name) / SMOKE.name, SMOKE
         dataset = load_dataset(SMOKE, "", (), False)
+    chosen = chosen.with_tide(latents, epochs, seed)
     counts = dataset.frames.class_counts
     if min(counts[label] for label in CLASSES) < chosen.folds:
         raise DataError(

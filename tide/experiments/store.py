@@ -15,6 +15,7 @@ import safetensors
 import safetensors.numpy
 
 from tide.atomic import new_file
+from tide.constants import edited
 from tide.errors import TideError
 from tide.revisions import REVISIONS
 
@@ -87,6 +88,8 @@ class Job:
     @cached_property
     def key(self) -> str:
         identity = [self.step, REVISIONS[self.step], self.inputs, [need.key for need in self.needs]]
+        if changed := edited(self.step):
+            identity.append(changed)
         return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:24]
 
 

@@ -18,9 +18,9 @@ class FourierFeatures(nn.Module):
 
     frequencies: Tensor
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, latents: int, count: int) -> None:
         super().__init__()
-        self.register_buffer("frequencies", FREQUENCY_SPREAD * torch.randn(LATENTS, count // 2))
+        self.register_buffer("frequencies", FREQUENCY_SPREAD * torch.randn(latents, count // 2))
 
     def forward(self, latents: Tensor) -> Tensor:
         angles = latents @ self.frequencies
@@ -33,12 +33,18 @@ class PatchVae(Vae):
     kl_warm_up = 0.3
 
     def __init__(
-        self, size: int, width: int, hidden: int, down: list[nn.Module], up: list[nn.Module]
+        self,
+        size: int,
+        width: int,
+        hidden: int,
+        down: list[nn.Module],
+        up: list[nn.Module],
+        latents: int = LATENTS,
     ) -> None:
-        head = nn.Linear(hidden // 2, 2 * LATENTS)
+        head = nn.Linear(hidden // 2, 2 * latents)
         output = nn.ConvTranspose2d(width, COMPONENTS, 4, stride=2, padding=1)
         with torch.no_grad():
-            head.bias[LATENTS:] = FIRST_LOG_VARIANCE
+            head.bias[latents:] = FIRST_LOG_VARIANCE
             output.weight *= 0.2
         encoder = nn.Sequential(
             *down,
@@ -48,15 +54,15 @@ class PatchVae(Vae):
             head,
         )
         decoder = nn.Sequential(
-            FourierFeatures(hidden),
-            silu(nn.Linear(hidden + LATENTS, hidden)),
+            FourierFeatures(latents, hidden),
+            silu(nn.Linear(hidden + latents, hidden)),
             nn.Linear(hidden, width * (size // 8) ** 2),
             nn.Unflatten(1, (width, size // 8, size // 8)),
             *up,
             norm_silu(width),
             output,
         )
-        super().__init__(encoder, decoder)
+        super().__init__(encoder, decoder, latents)
         self.code = PatchCode(size)
 
     def prepare(self, images: np.ndarray, labels: np.ndarray) -> None:

@@ -5,6 +5,7 @@ from torch import nn
 from tide.models.blocks import CompactBlock, silu
 from tide.models.patch_vae import PatchVae
 from tide.models.patches import COMPONENTS
+from tide.models.vae import LATENTS
 
 
 class CompactTide(PatchVae):
@@ -15,10 +16,13 @@ class CompactTide(PatchVae):
         hidden: int = 512,
         multiscale: bool = True,
         residual: bool = True,
+        latents: int = LATENTS,
     ) -> None:
         down = [
             silu(nn.Conv2d(COMPONENTS, width, 2, stride=2)),
             nn.Conv2d(width, width, 2, stride=2),
             CompactBlock(width, multiscale, residual),
         ]
-        super().__init__(size, width, hidden, down, [CompactBlock(width, multiscale, residual)])
+        super().__init__(
+            size, width, hidden, down, [CompactBlock(width, multiscale, residual)], latents
+        )

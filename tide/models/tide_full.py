@@ -15,7 +15,7 @@ from tide.models.vae import LATENTS, Vae
 Block = Callable[[int, int], nn.Module]
 
 
-def described_encoder(size: int, block: Block) -> nn.Sequential:
+def described_encoder(size: int, block: Block, latents: int) -> nn.Sequential:
     """The encoder of the paper's text: a stride-2 convolution between each pair of blocks."""
     return nn.Sequential(
         relu(conv(3, 16)),
@@ -26,11 +26,11 @@ def described_encoder(size: int, block: Block) -> nn.Sequential:
         block(128, 128),
         relu(conv(128, 256, stride=2)),
         block(256, 256),
-        *posterior_head(256 * (size // 8) ** 2),
+        *posterior_head(256 * (size // 8) ** 2, latents),
     )
 
 
-def released_encoder(size: int, block: Block) -> nn.Sequential:
+def released_encoder(size: int, block: Block, latents: int) -> nn.Sequential:
     """The encoder of the authors' release: two stride-2 convolutions after the first block."""
     return nn.Sequential(
         relu(conv(3, 16)),
@@ -40,23 +40,23 @@ def released_encoder(size: int, block: Block) -> nn.Sequential:
         block(64, 64),
         block(64, 128),
         block(128, 256),
-        *posterior_head(256 * (size // 4) ** 2),
+        *posterior_head(256 * (size // 4) ** 2, latents),
     )
 
 
-def posterior_head(inputs: int) -> list[nn.Module]:
+def posterior_head(inputs: int, latents: int = LATENTS) -> list[nn.Module]:
     # The last layer is the paper's two heads side by side: mean, then log-variance.
-    return [nn.Flatten(), relu(nn.Linear(inputs, 256)), nn.Linear(256, 2 * LATENTS)]
+    return [nn.Flatten(), relu(nn.Linear(inputs, 256)), nn.Linear(256, 2 * latents)]
 
 
-def first_map(size: int) -> list[nn.Module]:
+def first_map(size: int, latents: int = LATENTS) -> list[nn.Module]:
     side = size // 8
-    return [relu(nn.Linear(LATENTS, 256 * side**2)), nn.Unflatten(1, (256, side, side))]
+    return [relu(nn.Linear(latents, 256 * side**2)), nn.Unflatten(1, (256, side, side))]
 
 
-def decoder(size: int, block: Block) -> nn.Sequential:
+def decoder(size: int, block: Block, latents: int) -> nn.Sequential:
     return nn.Sequential(
-        *first_map(size),
+        *first_map(size, latents),
         relu(doubling_conv(256, 256)),
         block(256, 256),
         block(256, 128),
@@ -83,10 +83,13 @@ class Tide(Vae):
         encoder: Literal["described", "released"] = "described",
         multiscale: bool = True,
         residual: bool = True,
+        latents: int = LATENTS,
     ) -> None:
         block = partial(MultiscaleBlock, multiscale=multiscale, residual=residual)
         build_encoder = {"described": described_encoder, "released": released_encoder}[encoder]
-        super().__init__(build_encoder(size, block), decoder(size, block))
+        super().__init__(
+            build_encoder(size, block, latents), decoder(size, block, latents), latents
+        )
         self.apply(glorot)
 
     def prepare(self, images: np.ndarray, labels: np.ndarray) -> None:

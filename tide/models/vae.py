@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from tide.errors import TrainingError
 from tide.models.base import Batch, Generator, Update, float_batches
+from tide.profiles import LATENTS
 
-LATENTS = 6
 LOG_VARIANCE_BOUND = 16.0
 COLLAPSED_KL = 0.1  # nats a frame, over all latents
 
@@ -23,11 +23,13 @@ def kl_divergence(mean: Tensor, log_variance: Tensor) -> Tensor:
 class Vae(Generator):
     """The published loss: the decoder gives logits, scored by binary cross-entropy."""
 
-    noise_size = LATENTS
     kl_warm_up = 0.0  # the share of training over which the KL's weight rises to 1
 
-    def __init__(self, encoder: nn.Sequential, decoder: nn.Sequential) -> None:
+    def __init__(
+        self, encoder: nn.Sequential, decoder: nn.Sequential, latents: int = LATENTS
+    ) -> None:
         super().__init__()
+        self.noise_size = latents
         self.encoder = encoder
         self.decoder = decoder
 
@@ -66,7 +68,7 @@ class Vae(Generator):
 
     @torch.no_grad()
     def encode(self, images: np.ndarray) -> np.ndarray:
-        """Each frame's posterior mean, [n, 6]."""
+        """Each frame's posterior mean, [n, latents]."""
         batches = float_batches(images, self.device)
         return torch.cat([self.posterior(self.front_end(x))[0] for x in batches]).cpu().numpy()
 

@@ -30,7 +30,7 @@ LATEX = {
 
 
 def origin(record: Record) -> str:
-    return "redrawn" if record.redrawn else "computed now"
+    return record.origin
 
 
 def origins(records: Iterable[Record]) -> str:
