@@ -10,9 +10,9 @@ from PIL import Image, ImageDraw
 
 from tide import paths, profiles
 from tide.atlas import building
-from tide.atlas.studies import stand_ins
 from tide.data import kvasir
 from tide.data.phantom import phantom
+from tide.experiments.atlas import stand_ins
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

@@ -14,7 +14,7 @@ from tide.data.reader import read_frames
 from tide.data.selection import select
 from tide.errors import DataError, TideError
 from tide.experiments.run import open_run
-from tide.names import STAND_IN
+from tide.names import RANDOM_FEATURES
 from tide.outputs import claim_output
 from tide.sharing.evaluating import evaluate
 from tide.sharing.generating import generate
@@ -51,7 +51,7 @@ def test_output_inside_the_input_is_not_read_as_frames(tree, frames, tmp_path):
     model = train(tree, tree / "model", **BRIEFLY | {"keep_overlays": False})
     drawn = tree / "normal" / "synthetic"
     generate(model, count=8, out=drawn)
-    evaluate(tree, drawn, tree / "evaluation", model, backbone=STAND_IN)
+    evaluate(tree, drawn, tree / "evaluation", model, backbone=RANDOM_FEATURES)
     make_turing(tree, drawn, tree / "study", readers=1, count=2)
     assert train(tree, model, **BRIEFLY) == model
     for source in (tree, shutil.make_archive(tmp_path / "all", "zip", tree)):

@@ -31,13 +31,12 @@ def in_source() -> dict[str, object]:
 
 
 def edited(*steps: str) -> dict[str, object]:
-    reference, everything = json.loads(REFERENCE.read_text()), set(steps) - set(TRAINING_STEPS)
+    reference = json.loads(REFERENCE.read_text())
+    reach = tuple("models/" if step in TRAINING_STEPS else "" for step in steps)
     return {
         name: value
         for name, value in in_source().items()
-        if steps
-        and reference.get(name, value) != value
-        and (everything or name.startswith("models/"))
+        if reference.get(name, value) != value and name.startswith(reach)
     }
 
 

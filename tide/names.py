@@ -4,9 +4,9 @@ import re
 
 KVASIR, SEE_AI, KID, PHANTOM = "Kvasir-Capsule", "SEE-AI", "KID", "Phantom"
 PUBLIC = (KVASIR, SEE_AI)
-INCEPTION, VGG, STAND_IN = "inception_v3.tv_in1k", "vgg16.tv_in1k", "stand-in"
+INCEPTION, VGG, RANDOM_FEATURES = "inception_v3.tv_in1k", "vgg16.tv_in1k", "stand-in"
 DINO = "vit_small_patch14_dinov2.lvd142m"
-BACKBONE_TITLES = {INCEPTION: "Inception-v3", DINO: "DINOv2", STAND_IN: "stand-in"}
+BACKBONE_TITLES = {INCEPTION: "Inception-v3", DINO: "DINOv2", RANDOM_FEATURES: "random features"}
 
 CLIPS, KATHER, ROCKS, CELLVIZIO = "Kvasir-Capsule clips", "Kather 2016", "Rocks", "Cellvizio video"
 ATLAS_DATA = (CLIPS, KATHER, ROCKS, CELLVIZIO)

@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import Any
 
 from tide.errors import TideError
-from tide.names import DINO, INCEPTION, STAND_IN, VGG
+from tide.names import DINO, INCEPTION, RANDOM_FEATURES, VGG
 from tide.revisions import REVISIONS
 from tide.schedule import Schedule
 
@@ -200,8 +200,8 @@ SMOKE = Profile(
     folds=3,
     repeats=2,
     classifier_per_fold=False,
-    backbone=STAND_IN,
-    probe_backbone=STAND_IN,
+    backbone=RANDOM_FEATURES,
+    probe_backbone=RANDOM_FEATURES,
 )
 
 PROFILES = {profile.name: profile for profile in (SMOKE, LAPTOP, PAPER)}

@@ -14,7 +14,7 @@ from tide.atlas.cases import read_case, read_cases
 from tide.cli import app
 from tide.data.fibre_phantom import fibre_video
 from tide.errors import DataError, TideError
-from tide.names import STAND_IN
+from tide.names import RANDOM_FEATURES
 
 NEW = fibre_video("carcinoma", 4, seed=50).frames
 
@@ -53,10 +53,10 @@ def test_an_atlas_holds_no_pickle_and_a_newer_one_is_refused(atlas):
 
 def test_the_better_signature_is_the_default(cases, tmp_path):
     said = []
-    built = building.build(cases, tmp_path / "a", backbone=STAND_IN, say=said.append)
+    built = building.build(cases, tmp_path / "a", backbone=RANDOM_FEATURES, say=said.append)
     scores = dict(part.split() for part in said[0].split(": ")[1].split(", "))
     assert int(scores[built.signature][:-1]) == max(int(score[:-1]) for score in scores.values())
-    featured = building.build(cases, tmp_path / "b", "features", backbone=STAND_IN)
+    featured = building.build(cases, tmp_path / "b", "features", backbone=RANDOM_FEATURES)
     assert featured.query(cases[4], 1)["neighbours"][0]["path"] == cases[4].name
 
 

@@ -21,11 +21,11 @@ from tide.atlas.registration import register
 from tide.atlas.search import ChiSquared, balance, chi_squared_terms, nearest
 from tide.atlas.semantics import learn_concept, semantic_signatures
 from tide.atlas.signatures import standardised
-from tide.atlas.studies import stand_ins
-from tide.atlas.studies.retrieval import disturb
-from tide.atlas.studies.tracking import known_motion
 from tide.data.fibre_phantom import TISSUES
 from tide.errors import DataError, UnavailableError
+from tide.experiments.atlas import stand_ins
+from tide.experiments.atlas.retrieval import disturb
+from tide.experiments.atlas.tracking import known_motion
 
 RNG = np.random.default_rng
 

@@ -12,7 +12,7 @@ from tide.audit.light import light_of
 from tide.data.phantom import phantom
 from tide.experiments.disguises import KNOWN, NEW, blur, disguised
 from tide.models.base import to_floats
-from tide.models.trainer import train
+from tide.models.trainer import fit_network
 
 
 def textures(count, seed):
@@ -115,5 +115,5 @@ def test_a_stored_index_gives_the_same_matches(audit):
 @pytest.mark.slow
 def test_teaching_lowers_the_loss():
     schedule = replace(teaching.SCHEDULE, batch=12, steps=30, window=10)
-    history = train(teaching.Lessons, SEEN, schedule)[1]
+    history = fit_network(teaching.Lessons, SEEN, schedule)[1]
     assert history[-1]["loss"] < history[0]["loss"] - 0.3

@@ -11,7 +11,7 @@ from tide.experiments.run import open_run
 from tide.experiments.status import status
 from tide.experiments.store import Result
 from tide.models import backbones
-from tide.names import STAND_IN
+from tide.names import RANDOM_FEATURES
 from tide.profiles import LAPTOP, PAPER, REAL, TIDE
 from tide.report.page import draw_all
 
@@ -75,9 +75,9 @@ def test_weights_are_not_downloaded_unasked(run, monkeypatch):
 
 
 def test_features_do_not_depend_on_the_batch(frames):
-    together = backbones.extract_features(STAND_IN, frames.images)
+    together = backbones.extract_features(RANDOM_FEATURES, frames.images)
     assert np.allclose(
-        backbones.extract_features(STAND_IN, frames.images[5:6]), together[5], atol=1e-5
+        backbones.extract_features(RANDOM_FEATURES, frames.images[5:6]), together[5], atol=1e-5
     )
 
 

@@ -12,7 +12,6 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from tide.atlas.studies import judged, perception, retrieval, stand_ins, tracking
 from tide.data.phantom import phantom
 from tide.experiments import (
     classification,
@@ -24,6 +23,7 @@ from tide.experiments import (
     survey,
     unseen,
 )
+from tide.experiments.atlas import judged, perception, retrieval, stand_ins, tracking
 from tide.experiments.patient_folds import Fold, draw_gaussian
 from tide.experiments.store import Result, Slot
 from tide.profiles import PAPER, SMOKE, TIDE, shortened

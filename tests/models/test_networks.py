@@ -11,7 +11,7 @@ from tide.models.lbfcn import LbFcnLight
 from tide.models.patches import PatchCode, PyramidCode
 from tide.models.small_maps import Depthwise, Pointwise
 from tide.models.tide_full import Tide
-from tide.models.trainer import train
+from tide.models.trainer import fit_network
 from tide.models.vae import kl_divergence
 from tide.profiles import LAPTOP, TIDE, TITLES
 
@@ -82,7 +82,7 @@ def test_each_ablation_removes_its_part(block):
 @pytest.mark.parametrize("method", list(TITLES)[1:])
 def test_a_sample_depends_on_its_seed_and_index_alone(frames, quick, method):
     recipe = quick.generators[method]
-    model = train(lambda: build(recipe, 48), frames.images, recipe.schedule)[0]
+    model = fit_network(lambda: build(recipe, 48), frames.images, recipe.schedule)[0]
     many = model.sample(40, seed=1)
     assert (many.shape, many.dtype) == ((40, 48, 48, 3), np.uint8)
     assert np.abs(model.sample(3, seed=1).astype(int) - many[:3]).max() <= 1

@@ -8,7 +8,7 @@ import torch
 from tide.errors import TideError, TrainingError
 from tide.experiments.generation import build
 from tide.models.base import Trainable, Update
-from tide.models.trainer import best_device, place, train
+from tide.models.trainer import best_device, fit_network, place
 from tide.profiles import SMOKE, TIDE
 from tide.schedule import Schedule
 
@@ -36,7 +36,7 @@ def test_a_resumed_run_is_the_same_run(frames, quick, method):
 
 def test_every_frame_is_seen_once_an_epoch(frames):
     labels = np.arange(len(frames))
-    model = train(
+    model = fit_network(
         partial(Scripted, float), frames.images, Schedule(8, 0.1, steps=9), labels=labels
     )[0]
     epochs = np.reshape(model.seen, (2, -1))
@@ -47,16 +47,16 @@ def test_every_frame_is_seen_once_an_epoch(frames):
 def test_training_stops_once_the_loss_stalls(frames):
     schedule = Schedule(4, 0.1, steps=100, window=2, patience=3)
     assert (
-        train(partial(Scripted, lambda step: max(0, 10 - step)), frames.images, schedule)[1][-1][
-            "step"
-        ]
+        fit_network(partial(Scripted, lambda step: max(0, 10 - step)), frames.images, schedule)[1][
+            -1
+        ]["step"]
         == 18
     )
 
 
 def test_nan_is_an_error_that_says_when(frames):
     with pytest.raises(TrainingError, match="between steps 4 and 6"):
-        train(
+        fit_network(
             partial(Scripted, lambda step: np.nan if step == 5 else 1),
             frames.images,
             Schedule(4, 0.1, steps=9, window=2),
@@ -66,7 +66,7 @@ def test_nan_is_an_error_that_says_when(frames):
 def test_a_collapsed_posterior_is_an_error(frames):
     recipe = SMOKE.generators[TIDE]
     with pytest.raises(TrainingError, match="collapsed"):
-        train(
+        fit_network(
             partial(build, recipe, 48),
             frames.images[[0] * 8],
             replace(recipe.schedule, steps=150, batch=4, learning_rate=0.01),

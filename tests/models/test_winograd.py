@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tide.models import winograd
 from tide.models.tide_full import Tide
-from tide.models.trainer import train
+from tide.models.trainer import fit_network
 from tide.schedule import Schedule
 
 plainly = mock.patch.object(winograd.WinogradConv2d, "forward", torch.nn.Conv2d.forward)
@@ -44,7 +44,7 @@ def test_a_side_that_tiles_do_not_fill_takes_the_direct_way():
 def test_tide_follows_the_plain_loss_curve(frames):
     def losses():
         schedule = Schedule(2, 3e-4, steps=8, window=1, decay=False)
-        return [row["loss"] for row in train(lambda: Tide(48), frames.images, schedule)[1]]
+        return [row["loss"] for row in fit_network(lambda: Tide(48), frames.images, schedule)[1]]
 
     fast, plain = losses(), plainly(losses)()
     assert plain[-1] < 0.995 * plain[0]

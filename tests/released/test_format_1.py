@@ -10,13 +10,13 @@ import pytest
 from scipy import ndimage
 
 from tide.atlas.atlas import Atlas
-from tide.atlas.studies.stand_ins import phantom_cases
 from tide.data.phantom import phantom
 from tide.data.reader import read_frames
 from tide.errors import TideError
 from tide.experiments import classification
+from tide.experiments.atlas.stand_ins import phantom_cases
 from tide.experiments.run import open_run
-from tide.names import STAND_IN
+from tide.names import RANDOM_FEATURES
 from tide.records import load_records
 from tide.sharing.evaluating import evaluate
 from tide.sharing.generating import generate
@@ -46,7 +46,7 @@ def test_a_model_draws_the_same_images_and_keeps_its_files(stored, tmp_path):
 def test_a_model_is_evaluated_resumed_and_indexed_anew(stored):
     model = train(FRAMES, stored / "swell", say=lambda _: None)
     assert open_model(model).audit.flags(FRAMES.images[:, ::-1]).all()
-    assert evaluate(FRAMES, FRAMES, model=model, backbone=STAND_IN).figures["copy_rate"] == 1
+    assert evaluate(FRAMES, FRAMES, model=model, backbone=RANDOM_FEATURES).figures["copy_rate"] == 1
 
 
 @pytest.mark.parametrize("method", ["swell", "tide"])

@@ -9,7 +9,7 @@ from tide.cli import app
 from tide.data.phantom import phantom
 from tide.data.reader import read_frames
 from tide.errors import TideError
-from tide.names import STAND_IN
+from tide.names import RANDOM_FEATURES
 from tide.sharing.classes import is_shareable, names_for
 from tide.sharing.evaluating import evaluate
 from tide.sharing.generating import generate
@@ -128,7 +128,7 @@ def model(tmp_path_factory):
 
 def test_no_name_reaches_a_set_or_its_evaluation(model, tmp_path):
     summary = generate(model, count=8, out=tmp_path / "set")
-    result = evaluate(NAMED, tmp_path / "set", tmp_path / "report", model, backbone=STAND_IN)
+    result = evaluate(NAMED, tmp_path / "set", tmp_path / "report", model, backbone=RANDOM_FEATURES)
     text = shared_text(tmp_path) + (result.folder / "report.html").read_text() + str(result)
     assert "Doe Jane" not in text and "4400017" not in text
     assert (
@@ -145,7 +145,7 @@ def test_no_other_folders_name_reaches_an_evaluation(tmp_path):
     others = phantom(videos=6, length=2, size=32, seed=1)
     held_out = replace(others[:6], labels=np.full(6, "Normal - Roe Ann"), patients=np.full(6, ""))
     drawn = replace(others[6:], labels=np.resize(["Poe Eve", "normal"], 6))
-    figures = repr(evaluate(FRAMES, drawn, held_out=held_out, backbone=STAND_IN).figures)
+    figures = repr(evaluate(FRAMES, drawn, held_out=held_out, backbone=RANDOM_FEATURES).figures)
     assert "Roe" not in figures and "Poe" not in figures and "class-2" in figures
 
 

@@ -15,7 +15,7 @@ from tide.data.reader import read_frames
 from tide.errors import DataError, TideError, UnavailableError
 from tide.experiments import generation
 from tide.models.trainer import seconds_a_step
-from tide.names import STAND_IN
+from tide.names import RANDOM_FEATURES
 from tide.profiles import LAPTOP, METHODS
 from tide.sharing import evaluating, usefulness
 from tide.sharing.evaluating import evaluate
@@ -37,7 +37,7 @@ def contents(folder, pattern="*.png"):
 
 
 def judge(real, synthetic, **options):
-    return evaluate(real, synthetic, backbone=STAND_IN, **options)
+    return evaluate(real, synthetic, backbone=RANDOM_FEATURES, **options)
 
 
 def test_patients_are_held_out_and_the_folder_warns(model):
@@ -239,7 +239,7 @@ def test_the_shipped_model_draws_and_says_that_no_filter_ran(tmp_path):
 
 def test_an_interrupted_training_resumes_to_the_same_weights(tmp_path, monkeypatch):
     monkeypatch.setattr(generation, "CHECKPOINT_SECONDS", 0)
-    fit, resumed_from = generation.train, []
+    fit, resumed_from = generation.fit_network, []
 
     def interrupted(*args, on_window, resume, **options):
         def stop(progress, take):
@@ -250,7 +250,7 @@ def test_an_interrupted_training_resumes_to_the_same_weights(tmp_path, monkeypat
         resumed_from.append(resume)
         return fit(*args, on_window=stop, resume=resume, **options)
 
-    monkeypatch.setattr(generation, "train", interrupted)
+    monkeypatch.setattr(generation, "fit_network", interrupted)
     with pytest.raises(KeyboardInterrupt):
         train(FRAMES, tmp_path / "a", **BRIEFLY)
     shutil.copytree(tmp_path / "a", tmp_path / "b", ignore=shutil.ignore_patterns("store"))
@@ -265,12 +265,12 @@ def test_an_interrupted_training_resumes_to_the_same_weights(tmp_path, monkeypat
     ("frames", "options", "message"),
     [
         (FRAMES, {"minutes": 9}, "started with minutes"),
-        (FRAMES, {"model": "tide"}, "started with method swell"),
+        (FRAMES, {"method": "tide"}, "started with method swell"),
         (FRAMES[:50], {}, "other frames"),
-        (FRAMES, {"model": "gan"}, "Expected a model"),
+        (FRAMES, {"method": "gan"}, "Expected a model"),
         (FRAMES, {"size": 300}, "32 to 256"),
         (replace(FRAMES, labels=FRAMES.labels[::-1]), {}, "other frames"),
-        (FRAMES, {"model": "stylegan2", "size": 64}, r"out of \[96\]"),
+        (FRAMES, {"method": "stylegan2", "size": 64}, r"out of \[96\]"),
         (FRAMES, {"minutes": 0}, "more than 0"),
     ],
 )

@@ -14,7 +14,7 @@ from tide.data import see_ai
 from tide.models.allocator import keep_freed_memory
 from tide.models.base import Batch, Trainable, Update
 from tide.models.muon import Muon
-from tide.models.trainer import train
+from tide.models.trainer import fit_network
 from tide.schedule import Schedule
 
 SCHEDULE = Schedule(128, 6e-3, steps=3000, betas=(0.9, 0.99), patience=None)
@@ -102,7 +102,7 @@ class Lessons(Trainable):
 def teach() -> None:
     keep_freed_memory()
     images = see_ai.read_parts(2 * SIDE)["training"].images
-    lessons, history = train(Lessons, images, SCHEDULE)
+    lessons, history = fit_network(Lessons, images, SCHEDULE)
     weights = lessons.describer.state_dict()
     save_file({name: value.contiguous().half() for name, value in weights.items()}, WEIGHTS)
     print(history[-1])

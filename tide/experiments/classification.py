@@ -14,7 +14,7 @@ from tide.experiments.run import Run
 from tide.experiments.store import Job, Result, Slot
 from tide.metrics.roc import FALSE_POSITIVE_GRID, roc_on_grid
 from tide.models.lbfcn import LbFcnLight
-from tide.models.trainer import train
+from tide.models.trainer import fit_network
 from tide.profiles import REAL, Recipe
 from tide.records import Record
 
@@ -32,7 +32,7 @@ def fit_and_score(
     images, targets = joined(synthetic) if synthetic else (real.images, real.targets)
     kept = stratified_folds(targets, folds, repeat) != fold
     build = partial(LbFcnLight, **recipe.options)
-    model = train(
+    model = fit_network(
         build, images[kept], recipe.schedule, labels=targets[kept], seed=repeat * folds + fold
     )[0]
     return Result({"scores": model.score(real.images)})

@@ -15,7 +15,7 @@ from tide.experiments.store import Job, Result, Slot
 from tide.metrics.psnr import psnr
 from tide.models.base import Generator, count_parameters
 from tide.models.catalogue import GENERATORS
-from tide.models.trainer import Checkpoint, best_device, place, train
+from tide.models.trainer import Checkpoint, best_device, fit_network, place
 from tide.models.vae import Vae
 from tide.profiles import Recipe
 from tide.records import Record
@@ -57,7 +57,7 @@ def fit_generator(
             )
             saved_at = time.monotonic()
 
-    model, history = train(
+    model, history = fit_network(
         partial(build, recipe, images.shape[1], 1 if labels is None else int(labels.max()) + 1),
         images,
         recipe.schedule,

@@ -18,7 +18,7 @@ from tide.errors import DataError, TideError, UnavailableError
 from tide.experiments.executor import results_of
 from tide.experiments.store import Job, Result, Store
 from tide.models.backbones import fetch_weights
-from tide.names import COMMITTED, KVASIR, PHANTOM, PUBLIC, SIDE_DATA, STAND_IN, slug
+from tide.names import COMMITTED, KVASIR, PHANTOM, PUBLIC, RANDOM_FEATURES, SIDE_DATA, slug
 from tide.outputs import claim_output
 from tide.profiles import LATENTS, REAL, SMOKE, TIDE, TITLES, Profile, profile_named
 from tide.records import Record, differences, load_records, load_reference, settings_for
@@ -69,7 +69,7 @@ class Run:
         try:
             fetch_weights(self.profile.probe_backbone, self.download)
         except UnavailableError:
-            return STAND_IN
+            return RANDOM_FEATURES
         return self.profile.probe_backbone
 
     def results(self, jobs: list[Job]) -> list[Result]:

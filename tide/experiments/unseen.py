@@ -13,7 +13,7 @@ from tide.experiments.store import Job, Result, Slot
 from tide.metrics.bootstrap import estimate, resampled_auc
 from tide.models.lbfcn import LbFcnLight
 from tide.models.probe import colour_scores, mean_colours, probe_scores
-from tide.models.trainer import train
+from tide.models.trainer import fit_network
 from tide.profiles import FOLD_GENERATORS, REAL, Recipe
 from tide.records import Record
 
@@ -47,7 +47,9 @@ def judge(
 ) -> Result:
     sets = dict(zip(drawn_sources(row), map(joined, drawn), strict=True))
     images, targets = training_set(row, (real.images, real.targets), sets)
-    model = train(partial(LbFcnLight, **recipe.options), images, recipe.schedule, labels=targets)[0]
+    model = fit_network(
+        partial(LbFcnLight, **recipe.options), images, recipe.schedule, labels=targets
+    )[0]
     return Result({"scores": model.score(test)})
 
 

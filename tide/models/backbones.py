@@ -13,7 +13,7 @@ from tide.errors import UnavailableError
 from tide.models.base import INFERENCE_BATCH, float_batches
 from tide.models.blocks import conv, relu
 from tide.models.trainer import place
-from tide.names import DINO, STAND_IN, VGG
+from tide.names import DINO, RANDOM_FEATURES, VGG
 
 POOLED_BLOCKS = [0, 2, 5, 8]
 DINO_SIDE = 112  # the multiple of its 14 px patches next above the frames' size
@@ -41,7 +41,7 @@ class Standardise(nn.Module):
 
 def fetch_weights(name: str, download: bool) -> str | None:
     """The path of a backbone's weights, from the Hugging Face cache or, if allowed, the hub."""
-    if name == STAND_IN:
+    if name == RANDOM_FEATURES:
         return None
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
@@ -89,7 +89,7 @@ class Layers(nn.Module):
 @lru_cache(1)
 def load_backbone(name: str, layers: bool = False) -> nn.Module:
     """A network from images in [0, 1] to pooled features. `fetch_weights` does the download."""
-    if name == STAND_IN:
+    if name == RANDOM_FEATURES:
         torch.manual_seed(0)
         stages = [relu(conv(i, o, stride=2)) for i, o in pairwise((3, 16, 32, 64))]
         standardise = Standardise({"mean": (0.5,) * 3, "std": (0.1,) * 3}, None)

@@ -83,7 +83,7 @@ def seconds_a_step(build: Callable[[], Trainable], images: np.ndarray, schedule:
     return float(np.median(times[2:]))
 
 
-def train(
+def fit_network(
     build: Callable[[], Model],
     images: np.ndarray,
     schedule: Schedule,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tide.audit import NO_GUARANTEE
-from tide.names import BACKBONE_TITLES, STAND_IN
+from tide.names import BACKBONE_TITLES, RANDOM_FEATURES
 from tide.profiles import FOLD_GENERATORS, REAL, TITLES
 from tide.records import Record, of_kind
 from tide.report import style
@@ -42,7 +42,7 @@ def unseen_rows(record: Record) -> pd.DataFrame:
         competent = rows.at[COLOUR, "gap_high"] < 0
         verdicts = map(against_real, rows["gap_low"], rows["gap_high"])
         rows = rows.assign(judge=judge_title(record, str(judge)), verdict=list(verdicts))
-        if not competent or (judge == "probe" and record.settings["backbone"] == STAND_IN):
+        if not competent or (judge == "probe" and record.settings["backbone"] == RANDOM_FEATURES):
             rows["verdict"] = NO_VERDICT
         rows.loc[REAL, "verdict"] = ""
         parts.append(rows.rename(ROW_TITLES).reset_index(names="method"))

@@ -8,8 +8,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from tide import paths
-from tide.atlas.studies.retrieval import live_jobs
 from tide.experiments import cluster
+from tide.experiments.atlas.retrieval import live_jobs
 from tide.experiments.run import Run, open_run
 from tide.experiments.status import WORK, status
 from tide.names import COMMITTED, PHANTOM

@@ -18,7 +18,7 @@ from tide.metrics.bootstrap import estimate, resampled_auc
 from tide.metrics.fidelity import fidelity
 from tide.metrics.vendi import pixel_vectors, vendi
 from tide.models.backbones import extract_features, fetch_weights
-from tide.names import BACKBONE_TITLES, DINO, STAND_IN
+from tide.names import BACKBONE_TITLES, DINO, RANDOM_FEATURES
 from tide.sharing import evaluation_report
 from tide.sharing.classes import Names
 from tide.sharing.comparison import Comparison, read_comparison
@@ -108,7 +108,7 @@ def available(backbone: str, limits: list[str]) -> str:
             f"{error} Random features stand in, so there is no verdict: only the copy audit can be "
             "relied on."
         )
-        return STAND_IN
+        return RANDOM_FEATURES
     return backbone
 
 
@@ -140,7 +140,7 @@ def evaluate(
         **{f"{name}_images": len(frames or ()) for name, frames in parts.items()},
         "size": seen.size,
         "backbone": BACKBONE_TITLES[backbone],
-        **usefulness(theirs, ours, unseen, limits, backbone != STAND_IN),
+        **usefulness(theirs, ours, unseen, limits, backbone != RANDOM_FEATURES),
         **likeness(sets, theirs.features, ours.features, unseen.features if unseen else None),
         **copied,
         "classes": class_support(sets, limits),

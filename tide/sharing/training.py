@@ -185,7 +185,7 @@ def report_classes(model: Model, say: Say) -> None:
 def train(
     data: Source,
     out: str | Path,
-    model: str | None = None,
+    method: str | None = None,
     size: int | None = None,
     minutes: float | None = None,
     keep_overlays: bool = False,
@@ -193,9 +193,9 @@ def train(
     names: Names | None = None,
 ) -> Path:
     """Train a generator into the folder `out`, or resume it there; returns that folder."""
-    method = model.casefold() if model else None
+    method = method.casefold() if method else None
     if method is not None and (method == REAL or method not in METHODS):
-        raise TideError(f"Expected a model out of {', '.join(list(METHODS)[1:])}, got {model!r}.")
+        raise TideError(f"Expected a model out of {', '.join(list(METHODS)[1:])}, got {method!r}.")
     if size is not None and size not in SIZES:
         raise TideError(f"Expected a size from 32 to 256 that divides by 16, got {size}.")
     if size is not None and size not in (sizes := FEWER_SIZES.get(method or SWELL, SIZES)):

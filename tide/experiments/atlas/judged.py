@@ -11,8 +11,8 @@ import pandas as pd
 from tide.atlas import judgements
 from tide.atlas.cases import Case, read_case
 from tide.atlas.similarity import Ratings
-from tide.atlas.studies.stand_ins import phantom_cases
 from tide.data.fibre_phantom import TISSUES
+from tide.experiments.atlas.stand_ins import phantom_cases
 from tide.names import PHANTOM, ROCKS
 
 # The rocks' six present-or-absent features, and two of their rated scales cut at the midpoint.

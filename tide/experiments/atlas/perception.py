@@ -14,10 +14,10 @@ from tide.atlas.difficulty import Context, difficulty, learn_difficulty, permuta
 from tide.atlas.search import ChiSquared, Euclidean, chi_squared_terms, nearest, squared_terms
 from tide.atlas.semantics import learn_concept, semantic_signatures
 from tide.atlas.signatures import signatures, standardised
-from tide.atlas.studies import judged
-from tide.atlas.studies.judged import Judged
-from tide.atlas.studies.stand_ins import is_asked_for
 from tide.data import kvasir
+from tide.experiments.atlas import judged
+from tide.experiments.atlas.judged import Judged
+from tide.experiments.atlas.stand_ins import is_asked_for
 from tide.experiments.features import has_weights
 from tide.experiments.run import Run
 from tide.experiments.store import Job, Result, Slot

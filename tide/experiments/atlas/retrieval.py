@@ -12,13 +12,13 @@ from tide.atlas import evaluation
 from tide.atlas.building import findings, labels_and_patients
 from tide.atlas.cases import SIDE, Case
 from tide.atlas.signatures import signatures
-from tide.atlas.studies import stand_ins
-from tide.atlas.studies.stand_ins import StandIn
 from tide.errors import UnavailableError
+from tide.experiments.atlas import stand_ins
+from tide.experiments.atlas.stand_ins import StandIn
 from tide.experiments.features import has_weights
 from tide.experiments.run import Run
 from tide.experiments.store import Job, Result, Slot
-from tide.names import DENSE_SIFT, FEATURES, KATHER, STAND_IN
+from tide.names import DENSE_SIFT, FEATURES, KATHER, RANDOM_FEATURES
 from tide.records import Record
 
 SECONDS_A_FRAME = 0.025
@@ -89,7 +89,7 @@ def record_retrieval(run: Run, data: StandIn) -> Record:
 
 def disturb(cases: Sequence[Case], _: Slot) -> Result:
     """Each first frame is disturbed behind a fixed round window, and looked up among them all."""
-    sift, rng = signatures(STAND_IN)[DENSE_SIFT], np.random.default_rng(0)
+    sift, rng = signatures(RANDOM_FEATURES)[DENSE_SIFT], np.random.default_rng(0)
 
     def described(change: Callable[[np.ndarray, float], np.ndarray]) -> object:
         frames = [change(case.frames[0], rng.uniform(0, 2 * np.pi)) * DISC for case in cases]

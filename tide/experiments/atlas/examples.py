@@ -7,7 +7,7 @@ from tide.atlas import pictures, words
 from tide.atlas.building import labels_and_patients
 from tide.atlas.difficulty import Context
 from tide.atlas.search import nearest
-from tide.atlas.studies.stand_ins import StandIn
+from tide.experiments.atlas.stand_ins import StandIn
 from tide.experiments.run import Run
 from tide.records import Record
 
