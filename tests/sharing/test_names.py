@@ -135,7 +135,7 @@ def test_no_name_reaches_a_set_or_its_evaluation(model, tmp_path):
         list(result.figures["classes"]) == ["class-1", "class-2"]
         and result.figures["auc_synthetic"]
     )
-    assert "Doe Jane is shared as class-2" in summary
+    assert "Doe Jane is shared as class-2" in str(summary)
     for private in (model, result.folder / "private"):
         assert "Doe Jane,class-2" in (private / "classes.csv").read_text()
     assert "Wrote 1 kit" in make_turing(NAMED, tmp_path / "set", tmp_path / "study", 1, count=4)

@@ -157,7 +157,7 @@ def test_a_class_of_one_lesion_is_written_only_when_named(tmp_path, ids, reason)
     frames = Frames(*(np.r_[getattr(lesion, c), getattr(normal, c)] for c in columns))
     frames = frames if ids else replace(frames, patients=np.full(len(frames), ""))
     model = train(frames, tmp_path / "model", **BRIEFLY)
-    assert f"abnormal, since {reason}" in generate(model, count=4, out=tmp_path / "set")
+    assert f"abnormal, since {reason}" in str(generate(model, count=4, out=tmp_path / "set"))
     assert read_frames(tmp_path / "set").class_counts == {"normal": 4}
     generate(model, count=2, out=tmp_path / "set", classes=["abnormal"])
     assert f"by name, although {reason}" in (tmp_path / "set" / "datasheet.md").read_text()
@@ -339,7 +339,7 @@ def test_an_image_with_text_is_dropped(tmp_path, monkeypatch, write_on):
         return images
 
     monkeypatch.setattr(Model, "draw", with_text)
-    assert "Dropped for text: 1." in generate(model, count=2, out=tmp_path, classes=["normal"])
+    assert "Dropped for text: 1." in str(generate(model, count=2, out=tmp_path, classes=["normal"]))
     assert not any(map(len, text_in(read_frames(tmp_path).images)))
 
 

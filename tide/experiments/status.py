@@ -51,11 +51,11 @@ def keys_of(jobs: list[Job]) -> set[str]:
     return {key for job in jobs for key in {job.key} | keys_of(list(job.needs))}
 
 
-def expected_time(run: Run, missing: list[Job], notebooks: int) -> str:
+def expected_time(run: Run, missing: list[Job], notebooks: int, extra: float) -> str:
     device, cores = best_device().type, min(joblib.cpu_count(), MOST_WORKERS)
     work = sum(job.seconds * (1 - run.store.share_done(job)) for job in missing)
     where = f"{cores} CPU cores" if cores > 1 else "one CPU core"
-    estimate = f"about {duration(work / cores + NOTEBOOK_SECONDS * notebooks)} on {where}"
+    estimate = f"about {duration(work / cores + NOTEBOOK_SECONDS * notebooks + extra)} on {where}"
     return (
         estimate
         if device == "cpu"
@@ -63,8 +63,10 @@ def expected_time(run: Run, missing: list[Job], notebooks: int) -> str:
     )
 
 
-def status(run: Run, *work: str | Callable[[Run], list[Job]], notebooks: int = 1) -> str:
-    """`work` names entries of `WORK`, or gives functions like them."""
+def status(
+    run: Run, *work: str | Callable[[Run], list[Job]], notebooks: int = 1, extra_seconds: float = 0
+) -> str:
+    """`work` names entries of `WORK`, or gives functions like them; the rest is extra."""
     jobs = [job for one in work for job in (WORK[one] if isinstance(one, str) else one)(run)]
     missing, total = run.store.missing(jobs), len(keys_of(jobs))
     counts = " and ".join(
@@ -76,7 +78,7 @@ def status(run: Run, *work: str | Callable[[Run], list[Job]], notebooks: int = 1
         f"Cached: {total - len(missing)} of {total} costly steps"
         if total
         else "Cached: nothing here is costly",
-        f"Expected time: {expected_time(run, missing, notebooks)}",
+        f"Expected time: {expected_time(run, missing, notebooks, extra_seconds)}",
     ]
     if (unused := sum(run.dataset.found.values()) - len(run.frames)) > 0:
         lines.append(f"Not used: {unused:,} frames that count as neither normal nor abnormal")

@@ -22,6 +22,7 @@ from tide.names import BACKBONE_TITLES, DINO, RANDOM_FEATURES
 from tide.sharing import evaluation_report
 from tide.sharing.classes import Names
 from tide.sharing.comparison import Comparison, read_comparison
+from tide.sharing.generating import Generated
 from tide.sharing.support import support_of
 from tide.sharing.usefulness import Examples, usefulness
 
@@ -35,7 +36,7 @@ class Evaluation:
     folder: Path
     names: dict[str, str]  # private: each class as it was filed, and as the report calls it
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return evaluation_report.summary(self.figures)
 
 
@@ -114,7 +115,7 @@ def available(backbone: str, limits: list[str]) -> str:
 
 def evaluate(
     real: Source,
-    synthetic: Source,
+    synthetic: Source | Generated,
     out: str | Path | None = None,
     model: str | Path | None = None,
     held_out: Source | None = None,
@@ -123,7 +124,8 @@ def evaluate(
 ) -> Evaluation:
     """Write `report.html`, `evaluation.json` and `private/` into `out`."""
     folder = refuse_used(Path(out) if out else paths.unused(paths.output_root() / "evaluation"))
-    sets = read_comparison(real, synthetic, model, held_out, names)
+    drawn = synthetic.frames if isinstance(synthetic, Generated) else synthetic
+    sets = read_comparison(real, drawn, model, held_out, names)
     limits, seen = sets.limits, sets.real
     parts = {"real": seen, "synthetic": sets.synthetic, "held_out": sets.unseen}
     if min(len(frames) for frames in parts.values() if frames) < FEW_IMAGES:

@@ -2,17 +2,22 @@
 
 import itertools
 import json
+import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+from PIL import Image
 from tqdm import tqdm
 
 from tide import __version__
 from tide.atomic import read_versioned, refuse_used, staging_for, write_atomically
 from tide.audit import NO_GUARANTEE
 from tide.data.decode import encode_png
+from tide.data.frames import Frames
 from tide.errors import TideError
 from tide.outputs import kind_shown_by
 from tide.profiles import TITLES
@@ -23,8 +28,9 @@ from tide.sharing.stream import COPY, TEXT, Stream
 from tide.templates import render
 from tide.text import folder_name, spreadsheet
 
-MOST_IMAGES = 1_000_000
+MOST_IMAGES, SHOWN = 1_000_000, 8
 FORMAT_VERSION, LOG = 1, "draws.json"
+FOR_MORE = "For more, name the same folder again. In another, this seed gives the same images."
 
 
 @dataclass
@@ -66,7 +72,33 @@ def class_folders(classes: Sequence[str]) -> dict[str, str]:
     return folders
 
 
-class SyntheticSet:
+@dataclass(frozen=True, eq=False)
+class Generated:
+    """The images of one call, in the order that they were drawn."""
+
+    summary: str
+    datasheet: str
+    files: list[Path]
+    labels: list[str]
+
+    @cached_property
+    def images(self) -> np.ndarray:
+        """uint8 [count, size, size, 3]."""
+        return np.stack([np.asarray(Image.open(file)) for file in self.files])
+
+    @property
+    def frames(self) -> Frames:
+        names = np.array([f"{file.parent.name}/{file.name}" for file in self.files])
+        return Frames(self.images, np.array(self.labels), np.full(len(names), ""), names)
+
+    def __repr__(self) -> str:
+        return self.summary
+
+    def _repr_png_(self) -> bytes:
+        return encode_png(np.hstack(list(self.images[:SHOWN])))
+
+
+class SetFolder:
     def __init__(self, folder: Path, stream: Stream) -> None:
         self.folder, self.stream, self.draws = folder, stream, draws_in(folder, stream)
         self.subfolders = class_folders(list(stream.filed))
@@ -82,7 +114,8 @@ class SyntheticSet:
             if (self.folder / self.path(name, index)).exists()
         ]
 
-    def add(self, count: int, balanced: bool, staging: Path) -> None:
+    def add(self, count: int, balanced: bool, staging: Path) -> tuple[list[Path], str]:
+        """Returns the new files, and the datasheet."""
         stream, draws, seed = self.stream, self.draws, str(self.stream.seed)
         stream.tried.update(draws.tried.get(seed, {}))
         before = Counter(str(row["label"]) for row in self.rows())
@@ -102,8 +135,9 @@ class SyntheticSet:
             (staging / path).replace(self.folder / path)
         rows = self.rows()
         write_atomically(self.folder / "manifest.csv", spreadsheet(rows))
-        counts = Counter(str(row["label"]) for row in rows)
-        write_atomically(self.folder / "datasheet.md", self.datasheet(counts))
+        datasheet = self.datasheet(Counter(str(row["label"]) for row in rows))
+        write_atomically(self.folder / "datasheet.md", datasheet)
+        return [self.folder / path for path in new], datasheet
 
     def datasheet(self, counts: Counter[str]) -> str:
         stream, card = self.stream, self.stream.model.card
@@ -125,36 +159,46 @@ class SyntheticSet:
         )
 
 
+def summary_of(stream: Stream, done: str) -> list[str]:
+    dropped = {fault: counts.total() for fault, counts in stream.dropped.items()}
+    copies = (
+        f"Copies dropped and redrawn: {dropped[COPY]:,}."
+        if stream.model.audit
+        else "The shipped model has no audit index, so no copy filter ran; see the datasheet."
+    )
+    return [
+        *mapping_lines({label: name for name, label in stream.filed.items()}),
+        *stream.reasons(),
+        f"{done} {copies} Dropped for text: {dropped[TEXT]:,}.",
+    ]
+
+
 def generate(
     model: str | Path | Model | None = None,
     *,
     count: int,
-    out: str | Path,
+    out: str | Path | None = None,
     seed: int = 0,
     classes: Sequence[str] = (),
     balanced: bool = False,
     names: Names | None = None,
-) -> str:
-    """Write `count` images into `out`, or add them to the set there; returns a summary."""
+) -> Generated:
+    """Draw `count` images. With `out`, write them there as a set, or add them to the set there."""
     if not 0 < count <= MOST_IMAGES:
         raise TideError(f"Expected a count from 1 to {MOST_IMAGES:,}, got {count:,}.")
-    opened = model if isinstance(model, Model) else open_model(model)
-    stream, folder = Stream(opened, seed, classes, names), Path(out).expanduser().resolve()
-    with staging_for(folder) as staging:
-        written = SyntheticSet(folder, stream)
-        verb = "Added" if written.draws.images else "Wrote"
-        written.add(count, balanced, staging)
-    dropped = {fault: counts.total() for fault, counts in stream.dropped.items()}
-    copies = (
-        f"Copies dropped and redrawn: {dropped[COPY]:,}."
-        if opened.audit
-        else "The shipped model has no audit index, so no copy filter ran; see datasheet.md."
-    )
-    return "\n".join(
-        [
-            *mapping_lines({label: name for name, label in stream.filed.items()}),
-            *stream.reasons(),
-            f"{verb} {count:,} images to {out}. {copies} Dropped for text: {dropped[TEXT]:,}.",
-            "For more, name the same folder again. In another, this seed gives the same images.",
-        ]
-    )
+    stream = Stream(model if isinstance(model, Model) else open_model(model), seed, classes, names)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(out or Path(scratch, "set")).expanduser().resolve()
+        with staging_for(folder) as staging:
+            written = SetFolder(folder, stream)
+            verb = "Added" if written.draws.images else "Wrote"
+            files, datasheet = written.add(count, balanced, staging)
+        if out:
+            lines = [*summary_of(stream, f"{verb} {count:,} images to {out}."), FOR_MORE]
+        else:
+            lines = summary_of(stream, f"Drew {count:,} images.")
+        labels = [name for name, _ in written.draws.images[-count:]]
+        generated = Generated("\n".join(lines), datasheet, files, labels)
+        if not out:
+            _ = generated.images  # read now, since their files are about to go
+    return generated
