@@ -17,7 +17,6 @@ from tide.data.selection import select
 from tide.experiments import classification, diversity, generation, survey
 from tide.experiments.disguises import blur
 from tide.experiments.run import open_run
-from tide.experiments.store import Slot
 from tide.metrics.fidelity import frechet
 from tide.metrics.vendi import vendi
 from tide.models.backbones import extract_features, fetch_weights
@@ -74,7 +73,7 @@ def test_compact_tide_reproduces_its_committed_results(run):
 
 def test_inception_gives_the_committed_diversity_of_real_frames(run):
     fetch_weights(LAPTOP.backbone, download=True)
-    features = extract_features(LAPTOP.backbone, diversity.real_sample(run, "abnormal"))
+    features = extract_features(LAPTOP.backbone, diversity.sample_of("abnormal", 227, run.frames))
     assert features.shape == (227, 2048)
     assert vendi(features) == pytest.approx(
         committed("feature-diversity", TIDE).tables["scores"]["real"][1], rel=0.05
@@ -105,14 +104,14 @@ def few_steps(recipe):
 
 
 @pytest.mark.parametrize("method", PAPER.generators)
-def test_the_paper_profile_runs_for_a_few_steps(method, tmp_path, monkeypatch):
+def test_the_paper_profile_runs_for_a_few_steps(method, monkeypatch):
     monkeypatch.setattr("tide.models.vae.COLLAPSED_KL", 0)  # two steps cannot fill the latents
-    frames, slot = phantom(videos=3, length=2, size=PAPER.size), Slot(tmp_path / "checkpoint")
+    frames = phantom(videos=3, length=2, size=PAPER.size)
     recipe = few_steps(PAPER.generators[method])
     if recipe.pretrained:
         fetch_weights(recipe.pretrained, download=True)
-    trained = generation.fit_generator(recipe, frames.images, 0, slot, frames.targets)
-    drawn = generation.draw_set(recipe, frames, 0, slot, trained, trained)
-    scored = classification.fit_and_score(few_steps(PAPER.classifier), frames, 2, 0, 0, slot, drawn)
+    trained = generation.fit_generator(frames, recipe)
+    drawn = generation.draw_set(0, trained, trained, recipe=recipe, frames=frames)
+    scored = classification.fit_and_score(frames, few_steps(PAPER.classifier), (2, 0, 0), drawn)
     assert drawn.arrays["normal"].shape == (4, 96, 96, 3)
     assert np.isfinite(scored.arrays["scores"]).all()

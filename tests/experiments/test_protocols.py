@@ -24,13 +24,13 @@ def run(quick, tree):
 @pytest.fixture
 def fits(monkeypatch):
     """The images that each classifier was trained on."""
-    seen, train = [], classification.train
+    seen, fit_network = [], classification.fit_network
 
     def spy(build, images, *args, **options):
         seen.append({image.tobytes() for image in images})
-        return train(build, images, *args, **options)
+        return fit_network(build, images, *args, **options)
 
-    monkeypatch.setattr(classification, "train", spy)
+    monkeypatch.setattr(classification, "fit_network", spy)
     return seen
 
 

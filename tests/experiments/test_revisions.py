@@ -25,14 +25,14 @@ from tide.experiments import (
 )
 from tide.experiments.atlas import judged, perception, retrieval, stand_ins, tracking
 from tide.experiments.patient_folds import Fold, draw_gaussian
-from tide.experiments.store import Result, Slot
+from tide.experiments.store import Result
 from tide.profiles import PAPER, SMOKE, TIDE, shortened
 from tide.revisions import REVISIONS
 from tide.schedule import Schedule
 
 PINS = json.loads(Path(__file__).with_name("pins.json").read_text())
-NO_CHECKPOINT = Slot(Path("absent"))
 FRAMES = phantom(videos=6, length=4)
+MOVING, POOL = tracking.known_motion("normal"), phantom(12, 8, 16)
 RECIPES = {recipe.network: recipe for recipe in [*PAPER.generators.values()][:2]} | {
     recipe.network: recipe for recipe in [*SMOKE.generators.values()][:6]
 }
@@ -47,34 +47,30 @@ def fitted(network):
     published = network in ("tide", "endovae")
     recipe = replace(RECIPES[network], schedule=Schedule(4, 1e-3, steps=4, window=2))
     images = FRAMES.images[:4, ::6, ::6] if published else FRAMES.images
-    return recipe, images, generation.fit_generator(recipe, images, 0, NO_CHECKPOINT)
+    seen = replace(FRAMES[: len(images)], images=images, labels=np.full(len(images), "all"))
+    return recipe, seen, generation.fit_generator(seen, recipe, classes=["all"])
 
 
 def network_output(network):
-    recipe, images, trained = fitted(network)
-    seen = replace(FRAMES[: len(images)], images=images, labels=np.full(len(images), "all"))
+    recipe, seen, trained = fitted(network)
     model = generation.restore(recipe, seen.size, [trained], ["all"], seen)["all"]
     return [row["loss"] for row in trained.facts["history"]] + moments(model.sample(4, 0))
 
 
 def sample_output():
     recipe, _, trained = fitted(SMOKE.generators[TIDE].network)
-    drawn = generation.draw_set(recipe, FRAMES, 1, NO_CHECKPOINT, trained, trained).arrays
+    drawn = generation.draw_set(1, trained, trained, recipe=recipe, frames=FRAMES).arrays
     return [value for images in drawn.values() for value in moments(images.std(axis=0))]
 
 
 def classify_output():
-    scored = classification.fit_and_score(
-        shortened(SMOKE.classifier, 4), FRAMES, 3, 1, 1, NO_CHECKPOINT
-    )
+    scored = classification.fit_and_score(FRAMES, shortened(SMOKE.classifier, 4), (3, 1, 1))
     return moments(scored.arrays["scores"])
 
 
 def screen_output():
     others = phantom(videos=4, length=1, seed=1).images
-    screened = pictures.screen(
-        FRAMES, NO_CHECKPOINT, Result({"normal": others, "abnormal": others})
-    )
+    screened = pictures.screen(Result({"normal": others, "abnormal": others}), frames=FRAMES)
     return [screened.facts["threshold"], *screened.arrays["normal"].tolist()]
 
 
@@ -82,19 +78,17 @@ FOLD = Fold(SMOKE, FRAMES, FRAMES.patients > "phantom-03")
 
 
 def gaussian_set():
-    return draw_gaussian(FOLD.train, NO_CHECKPOINT)
+    return draw_gaussian(FOLD.train)
 
 
 def judge_output():
     recipe = shortened(SMOKE.classifier, 4)
-    judged = unseen.judge(
-        recipe, "real+tide", FOLD.train, FOLD.test.images, NO_CHECKPOINT, gaussian_set()
-    )
+    judged = unseen.judge(FOLD.train, FOLD.test, recipe, "real+tide", gaussian_set())
     return moments(judged.arrays["scores"])
 
 
 def audit_output():
-    audited = fidelity.audit_fold(FOLD, NO_CHECKPOINT, *[gaussian_set()] * 3)
+    audited = fidelity.audit_fold(FOLD.test, *[gaussian_set()] * 3, fold=FOLD)
     return [
         audited.facts["threshold"],
         *(audited.arrays[k].mean() for k in ("real", "tide/exposure")),
@@ -104,14 +98,16 @@ def audit_output():
 def plant_output():
     recipe, _, trained = fitted("compact-tide")
     trial = planted.Trial(FOLD.train.images, FOLD.train.patients, FOLD.train[::4], FOLD.test.images)
-    facts = planted.plant(trial, recipe, NO_CHECKPOINT, trained, trained).facts
+    facts = planted.plant(
+        trial.sources, trial.groups, trained, trained, trial=trial, recipe=recipe
+    ).facts
     return [facts["threshold"], len(facts["rows"]), *(row["flagged"] for row in facts["rows"][:6])]
 
 
 def retrieve_output():
     cases = stand_ins.phantom_cases(patients=2, length=2)
     found = (
-        retrieval.retrieve(m, cases, "stand-in", NO_CHECKPOINT)
+        retrieval.retrieve(stand_ins.StandIn("", cases), m, "stand-in")
         for m in ("haralick", "sift", "features")
     )
     return [votes[4].max(1).mean() for result in found for votes in result.arrays.values()]
@@ -128,25 +124,23 @@ OUTPUTS = {network: (lambda network=network: network_output(network)) for networ
     "sample": sample_output,
     "classify": classify_output,
     "lbfcn": classify_output,
-    "features": lambda: moments(
-        features.features_of("stand-in", FRAMES.images, NO_CHECKPOINT).arrays["features"]
-    ),
+    "features": lambda: moments(features.features_of("stand-in", FRAMES).arrays["features"]),
     "screen": screen_output,
     "retrieve": retrieve_output,
     "disturb": lambda: [
         row["found"]
-        for row in retrieval.disturb(stand_ins.phantom_cases(1, 1), NO_CHECKPOINT).facts["rows"]
+        for row in retrieval.disturb(stand_ins.StandIn("", stand_ins.phantom_cases(1, 1))).facts[
+            "rows"
+        ]
     ],
-    "track": lambda: [
-        *tracking.track(*tracking.known_motion("normal"), NO_CHECKPOINT).facts.values()
-    ][:5],
+    "track": lambda: [*tracking.track(MOVING[0], truth=MOVING[1]).facts.values()][:5],
     "perceive": perceive_output,
     "gaussian": lambda: moments(gaussian_set().arrays["normal"].std(axis=0)),
     "judge": judge_output,
     "audit": audit_output,
     "plant": plant_output,
     "mine": lambda: [
-        *survey.compare_with_random(phantom(12, 8, 16), NO_CHECKPOINT).facts["rows"][0].values()
+        *survey.compare_with_random(POOL, POOL.names, POOL.patients).facts["rows"][0].values()
     ][2:],
 }
 

@@ -13,7 +13,7 @@ import safetensors.numpy
 from tide.errors import TideError
 from tide.experiments import store as store_module
 from tide.experiments.executor import results_of
-from tide.experiments.store import Job, Result, Store
+from tide.experiments.store import Job, Result, Store, cached
 from tide.revisions import REVISIONS
 
 
@@ -43,6 +43,21 @@ def test_the_key_follows_inputs_needs_and_revision(monkeypatch):
     }
     monkeypatch.setitem(REVISIONS, "train", REVISIONS["train"] + 1)
     assert len(keys | {counting([]).key}) == 4
+
+
+def total(frames, weights, offset, *parts, scale=1):
+    return Result({"value": scale * (offset + sum(part.arrays["value"] for part in parts))})
+
+
+def test_every_argument_of_a_plain_function_is_in_its_key(tmp_path, frames):
+    def job(*arguments, **implied):
+        return cached("train", total, *arguments, seconds=1, **implied)
+
+    first = job(frames, np.ones(2), np.ones(1))
+    second = job(frames, np.ones(2), np.zeros(1), first, first, scale=3)
+    assert results_of([second], Store(tmp_path))[0].arrays["value"] == 6
+    others = [job(frames[1:], np.ones(2), np.ones(1)), job(frames, np.zeros(2), np.ones(1))]
+    assert len({one.key for one in (first, second, *others)}) == 4
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 import json
 import shutil
 from dataclasses import replace
-from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from tide.data.frames import Frames
 from tide.data.lettering import text_in
 from tide.data.phantom import phantom
 from tide.data.reader import read_frames
-from tide.errors import DataError, TideError, UnavailableError
+from tide.errors import DataError, TideError
 from tide.experiments import generation
 from tide.models.trainer import seconds_a_step
 from tide.names import RANDOM_FEATURES
@@ -206,12 +205,12 @@ def test_random_features_give_no_verdict_and_classes_may_be_numbers(monkeypatch)
         lambda _, images: np.array([[float(truth[x.tobytes()]), x.mean() / 255] for x in images]),
     )
 
-    def verdict(fetch):
-        monkeypatch.setattr(evaluating, "fetch_weights", fetch)
+    def verdict(reason):
+        monkeypatch.setattr(evaluating, "why_unavailable", lambda _: reason)
         return evaluate(real[~unseen], drawn, held_out=real[unseen]).figures["verdict"]
 
-    assert verdict(mock.Mock()) == "equivalent"
-    assert verdict(mock.Mock(side_effect=UnavailableError("Offline."))) == "no verdict"
+    assert verdict("") == "equivalent"
+    assert verdict("Offline.") == "no verdict"
 
 
 def test_black_frames_are_not_trained_on(tmp_path):

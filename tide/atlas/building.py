@@ -22,7 +22,7 @@ from tide.data.folds import of_unknown_patients
 from tide.data.layouts import is_normal
 from tide.errors import DataError, TideError, UnavailableError
 from tide.experiments.store import Result
-from tide.models.backbones import fetch_weights
+from tide.models.backbones import why_unavailable
 from tide.names import ATLAS_METHODS, DENSE_SIFT, DINO, FEATURES
 from tide.outputs import claim_output
 
@@ -69,12 +69,10 @@ def kinds_to_try(signature: str, cases: Sequence[Case], backbone: str, say: Say)
     comparable = all(len(set(column)) > 1 for column in labels_and_patients(cases))
     if signature == DENSE_SIFT or (signature == AUTO and not comparable):
         return [DENSE_SIFT]
-    try:
-        fetch_weights(backbone, download=True)
-    except UnavailableError as error:
+    if reason := why_unavailable(backbone):
         if signature == FEATURES:
-            raise
-        say(f"{error} Dense SIFT is used.")
+            raise UnavailableError(reason)
+        say(f"{reason} Dense SIFT is used.")
         return [DENSE_SIFT]
     return [DENSE_SIFT, FEATURES]
 

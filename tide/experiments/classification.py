@@ -11,7 +11,7 @@ from tide.data.frames import Frames
 from tide.experiments.features import joined
 from tide.experiments.generation import sampling_job
 from tide.experiments.run import Run
-from tide.experiments.store import Job, Result, Slot
+from tide.experiments.store import Job, Result, cached
 from tide.metrics.roc import FALSE_POSITIVE_GRID, roc_on_grid
 from tide.models.lbfcn import LbFcnLight
 from tide.models.trainer import fit_network
@@ -20,35 +20,26 @@ from tide.records import Record
 
 
 def fit_and_score(
-    recipe: Recipe,
-    real: Frames,
-    folds: int,
-    repeat: int,
-    fold: int,
-    _: Slot,
-    synthetic: Result | None = None,
+    frames: Frames, recipe: Recipe, place: tuple[int, int, int], synthetic: Result | None = None
 ) -> Result:
-    """Train on all folds but `fold` of the synthetic set, or else of the real one; score `real`."""
-    images, targets = joined(synthetic) if synthetic else (real.images, real.targets)
-    kept = stratified_folds(targets, folds, repeat) != fold
+    """Train on all folds but one of the synthetic set, or else of `frames`; score `frames`."""
+    folds, repeat, fold = place
+    images, targets = joined(synthetic) if synthetic else (frames.images, frames.targets)
+    kept, seed = stratified_folds(targets, folds, repeat) != fold, repeat * folds + fold
     build = partial(LbFcnLight, **recipe.options)
-    model = fit_network(
-        build, images[kept], recipe.schedule, labels=targets[kept], seed=repeat * folds + fold
-    )[0]
-    return Result({"scores": model.score(real.images)})
+    model, _ = fit_network(build, images[kept], recipe.schedule, labels=targets[kept], seed=seed)
+    return Result({"scores": model.score(frames.images)})
 
 
 def classifier_jobs(run: Run, method: str) -> list[Job]:
     """The job whose classifier is tested on each fold of each repeat; one may serve several."""
     profile, recipe, jobs = run.profile, run.profile.classifier, []
+    classify = partial(cached, "classify", fit_and_score, seconds=recipe.seconds(len(run.frames)))
     for repeat in range(profile.repeats):
-        needs = () if method == REAL else (sampling_job(run, method, repeat),)
+        drawn = () if method == REAL else (sampling_job(run, method, repeat),)
         for fold in range(profile.folds):
             held_out = fold if method == REAL or profile.classifier_per_fold else 0
-            place = (profile.folds, repeat, held_out)
-            inputs = {"frames": run.frames.digest, "recipe": recipe.settings(), "place": place}
-            compute = partial(fit_and_score, recipe, run.frames, *place)
-            jobs.append(Job("classify", inputs, compute, recipe.seconds(len(run.frames)), needs))
+            jobs.append(classify(run.frames, recipe, (profile.folds, repeat, held_out), *drawn))
     return jobs
 
 

@@ -5,12 +5,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from tide.data.frames import CLASSES
-from tide.experiments.features import features_of, has_weights, seconds_for
-from tide.experiments.generation import sampling_job, synthetic_set
+from tide.data.frames import CLASSES, Frames
+from tide.experiments.features import has_weights, seconds_for
+from tide.experiments.generation import sampling_job
 from tide.experiments.run import Run
-from tide.experiments.store import Job, Result, Slot
+from tide.experiments.store import Job, Result, cached
 from tide.metrics.vendi import pixel_vectors, vendi
+from tide.models.backbones import extract_features
 from tide.records import Record
 
 MOST_SAMPLES = 256
@@ -22,40 +23,32 @@ def sample_count(run: Run) -> int:
     return min(MOST_SAMPLES, *run.frames.class_counts.values())
 
 
-def real_sample(run: Run, label: str) -> np.ndarray:
-    images = run.frames.of_class(label).images
-    return images[np.random.default_rng(0).permutation(len(images))[: sample_count(run)]]
+def sample_of(
+    label: str, count: int, frames: Frames, synthetic: Result | None = None
+) -> np.ndarray:
+    """Of the synthetic set if there is one, and otherwise of the frames."""
+    if synthetic:
+        return synthetic.arrays[label][:count]
+    images = frames.of_class(label).images
+    return images[np.random.default_rng(0).permutation(len(images))[:count]]
 
 
-def synthetic_features(
-    backbone: str, label: str, count: int, slot: Slot, synthetic: Result
+def sample_features(
+    backbone: str, label: str, count: int, frames: Frames, synthetic: Result | None = None
 ) -> Result:
-    return features_of(backbone, synthetic.arrays[label][:count], slot)
+    images = sample_of(label, count, frames, synthetic)
+    return Result({"features": extract_features(backbone, images)})
 
 
 def feature_jobs(run: Run, method: str) -> list[Job]:
     """For each class, the real frames' features and then the synthetic images'."""
-    backbone, count, jobs = run.profile.backbone, sample_count(run), []
-    seconds = seconds_for(backbone, count)
-    needs = (sampling_job(run, method),)
-    for label in CLASSES:
-        inputs = {"backbone": backbone, "label": label, "count": count, "frames": run.frames.digest}
-        jobs += [
-            Job(
-                "features",
-                inputs,
-                partial(features_of, backbone, real_sample(run, label)),
-                seconds,
-            ),
-            Job(
-                "features",
-                inputs,
-                partial(synthetic_features, backbone, label, count),
-                seconds,
-                needs,
-            ),
-        ]
-    return jobs
+    backbone, count = run.profile.backbone, sample_count(run)
+    extract = partial(cached, "features", sample_features, seconds=seconds_for(backbone, count))
+    return [
+        extract(backbone, label, count, run.frames, *drawn)
+        for label in CLASSES
+        for drawn in ((), (sampling_job(run, method),))
+    ]
 
 
 def jackknife(real: np.ndarray, synthetic: np.ndarray) -> np.ndarray:
@@ -85,10 +78,8 @@ def record_ratios(run: Run, kind: str, method: str, vectors: list[np.ndarray]) -
 
 
 def record_pixel_diversity(run: Run, method: str) -> Record:
-    drawn, count = synthetic_set(run, method), sample_count(run)
-    sets = [
-        images for label in CLASSES for images in (real_sample(run, label), drawn[label][:count])
-    ]
+    (drawn,), count = run.results([sampling_job(run, method)]), sample_count(run)
+    sets = [sample_of(label, count, run.frames, own) for label in CLASSES for own in (None, drawn)]
     return record_ratios(run, "pixel-diversity", method, [pixel_vectors(images) for images in sets])
 
 

@@ -1,26 +1,25 @@
 """How like unseen patients' frames each synthetic set is, and how much it gives away."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 
 from tide.audit.index import Audit, Descriptions
 from tide.data.folds import identified
+from tide.data.frames import Frames
 from tide.experiments.features import has_weights, joined
 from tide.experiments.patient_folds import SOURCES, Fold, judged_folds
 from tide.experiments.run import Run
-from tide.experiments.store import Job, Result, Slot
+from tide.experiments.store import Job, Result, cached
 from tide.metrics.bootstrap import estimate, resampled_auc
 from tide.metrics.fidelity import fidelity
 from tide.profiles import REAL
 from tide.records import Record
 
 
-def audit_fold(fold: Fold, _: Slot, *drawn: Result) -> Result:
+def audit_fold(test: Frames, *drawn: Result, fold: Fold) -> Result:
     """The index and its threshold come from the training patients alone."""
     audit, everyone = Audit.of(fold.train.images), Descriptions.of(fold.frames.images)
-    arrays = {REAL: audit.match(fold.test.images).similarity}
+    arrays = {REAL: audit.match(test.images).similarity}
     for source, (images, _targets) in zip(SOURCES, map(joined, drawn), strict=True):
         described = Descriptions.of(images)
         arrays[source] = audit.match(described).similarity
@@ -29,9 +28,8 @@ def audit_fold(fold: Fold, _: Slot, *drawn: Result) -> Result:
 
 
 def audit_job(fold: Fold) -> Job:
-    inputs = {"test": fold.test.digest}
-    needs = tuple(map(fold.drawing, SOURCES))
-    return Job("audit", inputs, partial(audit_fold, fold), len(fold.frames) / 25, needs)
+    drawn, seconds = map(fold.drawing, SOURCES), len(fold.frames) / 25
+    return cached("audit", audit_fold, fold.test, *drawn, fold=fold, seconds=seconds)
 
 
 def fidelity_jobs(run: Run) -> list[Job]:

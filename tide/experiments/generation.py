@@ -11,7 +11,7 @@ import torch
 
 from tide.data.frames import CLASSES, Frames
 from tide.experiments.run import Run
-from tide.experiments.store import Job, Result, Slot
+from tide.experiments.store import Job, Result, Slot, cached
 from tide.metrics.psnr import psnr
 from tide.models.base import Generator, count_parameters
 from tide.models.catalogue import GENERATORS
@@ -44,21 +44,27 @@ def hardware() -> str:
 
 
 def fit_generator(
-    recipe: Recipe, images: np.ndarray, seed: int, slot: Slot, labels: np.ndarray | None = None
+    frames: Frames,
+    recipe: Recipe,
+    seed: int = 0,
+    *,
+    classes: Sequence[str] = CLASSES,
+    checkpoint: Slot | None = None,
 ) -> Result:
-    saved, saved_at = slot.load(), time.monotonic()
+    images, labels = frames.images, frames.indices(classes) if recipe.conditional else None
+    saved, saved_at = checkpoint.load() if checkpoint else None, time.monotonic()
 
     def keep(progress: float, take: Callable[[], Checkpoint]) -> None:
         nonlocal saved_at
-        if time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
+        if checkpoint and time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
             state = take()
-            slot.save(
+            checkpoint.save(
                 Result(as_arrays(state.tensors), {"history": state.history, "progress": progress})
             )
             saved_at = time.monotonic()
 
     model, history = fit_network(
-        partial(build, recipe, images.shape[1], 1 if labels is None else int(labels.max()) + 1),
+        partial(build, recipe, images.shape[1], len(classes)),
         images,
         recipe.schedule,
         labels=labels,
@@ -82,13 +88,15 @@ def fit_generator(
 
 def training_jobs(recipe: Recipe, frames: Frames, classes: Sequence[str] = CLASSES) -> list[Job]:
     parts = [frames] if recipe.conditional else [frames.of_class(label) for label in classes]
-    labels = frames.indices(classes) if recipe.conditional else None
     return [
-        Job(
+        cached(
             "train",
-            {"frames": part.digest, "recipe": recipe.settings(), "seed": seed},
-            partial(fit_generator, recipe, part.images, seed, labels=labels),
-            recipe.seconds(len(part)),
+            fit_generator,
+            part,
+            recipe,
+            seed,
+            classes=classes,
+            seconds=recipe.seconds(len(part)),
         )
         for seed, part in enumerate(parts, start=len(parts) * recipe.seed)
     ]
@@ -112,7 +120,7 @@ def restore(
     return generators
 
 
-def draw_set(recipe: Recipe, frames: Frames, repeat: int, _: Slot, *trained: Result) -> Result:
+def draw_set(repeat: int, *trained: Result, recipe: Recipe, frames: Frames) -> Result:
     """As many images of each class as there are real frames of it."""
     generators = restore(recipe, frames.size, trained, frames=frames)
     return Result(
@@ -124,9 +132,11 @@ def draw_set(recipe: Recipe, frames: Frames, repeat: int, _: Slot, *trained: Res
 
 
 def drawing_job(recipe: Recipe, frames: Frames, repeat: int = 0) -> Job:
-    compute = partial(draw_set, recipe, frames, repeat)
+    trained = training_jobs(recipe, frames)
     seconds = len(frames) / (recipe.rate / 5 if recipe.conditional else 4 * recipe.rate)
-    return Job("sample", {"repeat": repeat}, compute, seconds, tuple(training_jobs(recipe, frames)))
+    return cached(
+        "sample", draw_set, repeat, *trained, recipe=recipe, frames=frames, seconds=seconds
+    )
 
 
 def sampling_job(run: Run, method: str, repeat: int = 0) -> Job:

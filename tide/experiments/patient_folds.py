@@ -1,17 +1,17 @@
 """The folds of the unseen-patient protocol, and the synthetic sets that each one makes."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from tide.data.folds import group_folds, identified, separate_groups
 from tide.data.frames import CLASSES, Frames
 from tide.errors import DataError
-from tide.experiments.features import real_features_job, set_features_job
+from tide.experiments.features import features_job
 from tide.experiments.generation import drawing_job
 from tide.experiments.run import Run
-from tide.experiments.store import Job, Result, Slot
+from tide.experiments.store import Job, Result, cached
 from tide.names import KVASIR
 from tide.profiles import FOLD_GENERATORS, PATIENT_FOLDS, Profile
 
@@ -27,7 +27,7 @@ def validation_videos(frames: Frames) -> list[str]:
     return videos[(counts <= VALIDATION_FRAMES) & ~np.isin(videos, abnormal)].tolist()
 
 
-def draw_gaussian(frames: Frames, _: Slot) -> Result:
+def draw_gaussian(frames: Frames) -> Result:
     """The control: each class's pixels as one Gaussian with their full covariance."""
     drawn, rng = {}, np.random.default_rng(0)
     for label in CLASSES:
@@ -44,11 +44,11 @@ class Fold:
     frames: Frames
     tested: np.ndarray  # True for each test frame
 
-    @property
+    @cached_property
     def train(self) -> Frames:
         return self.frames[~self.tested]
 
-    @property
+    @cached_property
     def test(self) -> Frames:
         return self.frames[self.tested]
 
@@ -58,16 +58,14 @@ class Fold:
 
     def drawing(self, source: str) -> Job:
         if source == GAUSSIAN:
-            return Job(
-                GAUSSIAN, {"frames": self.train.digest}, partial(draw_gaussian, self.train), 1
-            )
+            return cached(GAUSSIAN, draw_gaussian, self.train, seconds=1)
         return drawing_job(self.profile.generators[source], self.train)
 
     def feature_jobs(self) -> list[Job]:
         """Of every real frame, which the frozen backbone sees one by one; then of each source."""
         backbone, count = self.profile.probe_backbone, int((~self.tested).sum())
-        drawn = [set_features_job(backbone, self.drawing(source), count) for source in SOURCES]
-        return [real_features_job(backbone, self.frames), *drawn]
+        drawn = [features_job(backbone, self.drawing(source), count) for source in SOURCES]
+        return [features_job(backbone, self.frames, len(self.frames)), *drawn]
 
 
 def patient_folds(run: Run) -> list[Fold]:

@@ -1,14 +1,12 @@
 """Rows of pictures: examples, reconstructions, a latent walk, and sheets of screened samples."""
 
-from functools import partial
-
 import numpy as np
 
 from tide.audit.index import Audit
 from tide.data.frames import CLASSES, Frames
 from tide.experiments.generation import sampling_job, synthetic_set, train_generators
 from tide.experiments.run import Run
-from tide.experiments.store import Job, Result, Slot
+from tide.experiments.store import Job, Result, cached
 from tide.models.vae import Vae
 from tide.profiles import TIDE
 from tide.records import Record
@@ -48,15 +46,15 @@ def record_real_beside_synthetic(run: Run) -> Record:
     return run.record("beside", TIDE, pictures=rows)
 
 
-def screen(frames: Frames, _: Slot, synthetic: Result) -> Result:
+def screen(synthetic: Result, *, frames: Frames) -> Result:
     audit = Audit.of(frames.images)
     scores = {c: audit.match(synthetic.arrays[c][:SCREENED]).similarity for c in CLASSES}
     return Result(scores, {"threshold": audit.threshold})
 
 
 def screening_job(run: Run, method: str) -> Job:
-    compute, needs = partial(screen, run.frames), (sampling_job(run, method),)
-    return Job("screen", {}, compute, 2 + len(run.frames) / 400, needs)
+    drawn, seconds = sampling_job(run, method), 2 + len(run.frames) / 400
+    return cached("screen", screen, drawn, frames=run.frames, seconds=seconds)
 
 
 def record_sheet(run: Run, method: str) -> Record:

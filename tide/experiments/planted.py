@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ from tide.experiments.disguises import DISGUISES, NEW, blur, disguised
 from tide.experiments.features import joined
 from tide.experiments.patient_folds import patient_folds
 from tide.experiments.run import BLOCKS, Run
-from tide.experiments.store import Job, Result, Slot
+from tide.experiments.store import Job, Result, cached
 from tide.models.vae import Vae
 from tide.names import KVASIR, PHANTOM, SEE_AI_BLOCKS
 from tide.profiles import TIDE, Recipe
@@ -50,8 +49,10 @@ def reconstructed(recipe: Recipe, frames: Frames, trained: Sequence[Result]) -> 
     return images
 
 
-def plant(trial: Trial, recipe: Recipe, _: Slot, *trained: Result) -> Result:
-    audit, sources, rows = Audit.of(trial.indexed), trial.sources, []
+def plant(
+    sources: Frames, groups: list[str], *trained: Result, trial: Trial, recipe: Recipe
+) -> Result:
+    audit, rows = Audit.of(trial.indexed), []
 
     def count(name: str, is_copy: bool, flags: np.ndarray) -> None:
         kind = {"images": name, "is_copy": is_copy, "is_new": name in NEW}
@@ -63,7 +64,7 @@ def plant(trial: Trial, recipe: Recipe, _: Slot, *trained: Result) -> Result:
     ).items():
         matches = audit.match(images)
         # A chance match with another patient's frame is not a catch.
-        is_traced = trial.groups[matches.nearest] == sources.patients
+        is_traced = np.array(groups)[matches.nearest] == sources.patients
         count(name, True, is_traced & (matches.similarity >= audit.threshold))
     for sigma in INNOCENT_BLURS:
         name = f"Other patients, blurred by sigma {sigma}" if sigma else "Other patients, sharp"
@@ -74,17 +75,12 @@ def plant(trial: Trial, recipe: Recipe, _: Slot, *trained: Result) -> Result:
 
 def jobs_for(trials: list[Trial], recipe: Recipe, memorised: Frames) -> list[Job]:
     """TIDE is trained on `memorised`, which holds every trial's sources."""
-    needs = tuple(generation.training_jobs(recipe, memorised))
-    return [
-        Job(
-            "plant",
-            {"sources": trial.sources.digest, "groups": trial.groups.tolist()},
-            partial(plant, trial, recipe),
-            SECONDS_AN_IMAGE * (len(DISGUISES) * len(trial.sources) + 3 * len(trial.others)),
-            needs,
-        )
-        for trial in trials
-    ]
+    trained, jobs = generation.training_jobs(recipe, memorised), []
+    for trial in trials:
+        arguments = trial.sources, trial.groups.tolist(), *trained
+        seconds = SECONDS_AN_IMAGE * (len(DISGUISES) * len(trial.sources) + 3 * len(trial.others))
+        jobs.append(cached("plant", plant, *arguments, trial=trial, recipe=recipe, seconds=seconds))
+    return jobs
 
 
 def planting_jobs(run: Run) -> list[Job]:

@@ -17,7 +17,7 @@ from tide.data.phantom import phantom
 from tide.errors import DataError, TideError, UnavailableError
 from tide.experiments.executor import results_of
 from tide.experiments.store import Job, Result, Store
-from tide.models.backbones import fetch_weights
+from tide.models.backbones import fetch_weights, why_unavailable
 from tide.names import COMMITTED, KVASIR, PHANTOM, PUBLIC, RANDOM_FEATURES, SIDE_DATA, slug
 from tide.outputs import claim_output
 from tide.profiles import LATENTS, REAL, SMOKE, TIDE, TITLES, Profile, profile_named
@@ -65,12 +65,9 @@ class Run:
                 write_atomically(Path(file), json.dumps(self.notices))
 
     def probe_backbone(self) -> str:
-        """The profile's, or the stand-in where its weights are not to be had."""
-        try:
-            fetch_weights(self.profile.probe_backbone, self.download)
-        except UnavailableError:
-            return RANDOM_FEATURES
-        return self.profile.probe_backbone
+        """The profile's, or random features where its weights are not to be had."""
+        backbone = self.profile.probe_backbone
+        return RANDOM_FEATURES if why_unavailable(backbone, self.download) else backbone
 
     def results(self, jobs: list[Job]) -> list[Result]:
         return results_of(jobs, self.store)

@@ -13,6 +13,7 @@ from tide.experiments import (
     planted,
     unseen,
 )
+from tide.experiments.atlas import retrieval
 from tide.experiments.executor import MOST_WORKERS
 from tide.experiments.run import UNSEEN, Run
 from tide.experiments.store import Job
@@ -37,6 +38,7 @@ WORK: dict[str, Callable[[Run], list[Job]]] = {
         [*unseen.unseen_jobs(run), *fidelity.fidelity_jobs(run)] if UNSEEN in run.retrain else []
     ),
     "copies": planted.planting_jobs,
+    "atlas": retrieval.live_jobs,
 }
 
 

@@ -1,12 +1,13 @@
 """The store: each costly step's result, under a key of everything that decides it."""
 
 import hashlib
+import inspect
 import json
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -77,11 +78,11 @@ class Slot:
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """`compute` is called with a slot for checkpoints, then with the result of each need."""
+    """A step with its arguments, as `cached` makes it."""
 
     step: str
     inputs: dict[str, Any]
-    compute: Callable[..., Result]
+    compute: Callable[..., Result]  # from a slot for checkpoints, and each need's result
     seconds: float  # a rough cost on one core
     needs: tuple["Job", ...] = ()
 
@@ -91,6 +92,42 @@ class Job:
         if changed := edited(self.step):
             identity.append(changed)
         return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def cached(
+    step: str, function: Callable[..., Result], *arguments: Any, seconds: float, **implied: Any
+) -> Job:
+    """`function(*arguments, **implied)`, to be computed once and then read from the store.
+
+    Every argument is part of the key. One that is itself a job is computed first, and its result is
+    passed in its place. `implied` is for what the arguments already decide. A function with a
+    `checkpoint` parameter is given a slot in which to save its progress.
+    """
+    needs = tuple(value for value in arguments if isinstance(value, Job))
+    own = [... if isinstance(value, Job) else value for value in arguments]
+    named = zip(inspect.signature(function).parameters, own, strict=False)
+    inputs = {name: identity(value) for name, value in named if value is not ...}
+    return Job(step, inputs, partial(call, function, own, implied), seconds, needs)
+
+
+def identity(value: Any) -> Any:
+    """What stands for an argument in a key."""
+    if isinstance(value, np.ndarray):
+        return hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()
+    return value.settings() if hasattr(value, "settings") else getattr(value, "digest", value)
+
+
+def call(
+    function: Callable[..., Result],
+    arguments: list[Any],
+    implied: dict[str, Any],
+    checkpoint: Slot | None,
+    *needed: Result,
+) -> Result:
+    results = iter(needed)
+    if "checkpoint" in inspect.signature(function).parameters:
+        implied = implied | {"checkpoint": checkpoint}
+    return function(*(next(results) if value is ... else value for value in arguments), **implied)
 
 
 @dataclass(frozen=True)

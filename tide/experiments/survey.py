@@ -1,6 +1,6 @@
 """What is in the data, and how much less redundant mined frames are than a random draw."""
 
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from tide.data.mining import NEAR_IN_TIME, THUMBNAIL, mine_frames
 from tide.data.phantom import phantom
 from tide.data.reader import read_frames
 from tide.experiments.run import Run
-from tide.experiments.store import Job, Result, Slot
+from tide.experiments.store import Result, cached
 from tide.records import Record
 
 LOOK_ALIKE_DB = 30  # PSNR between thumbnails
@@ -70,7 +70,9 @@ def redundancy(pool: Frames, chosen: np.ndarray) -> dict[str, float | None]:
     }
 
 
-def compare_with_random(pool: Frames, _: Slot) -> Result:
+def compare_with_random(frames: Frames, names: list[str], patients: list[str]) -> Result:
+    """Mining reads the names and patients too, which the frames' digest leaves out."""
+    pool = replace(frames, names=np.array(names), patients=np.array(patients))
     rng, rows = np.random.default_rng(0), []
     for count in sorted({min(MOST_PICKED, max(2, round(s * len(pool)))) for s in PICKED_SHARES}):
         choices = [("mined", mine_frames(pool, count))]
@@ -85,13 +87,8 @@ def record_mining(run: Run) -> Record:
     pool = (
         read_frames(source, THUMBNAIL) if source else phantom(videos=24, length=24, size=THUMBNAIL)
     )
-    inputs = {
-        "frames": pool.digest,
-        "names": pool.names.tolist(),
-        "patients": pool.patients.tolist(),
-    }
-    facts = run.results(
-        [Job("mine", inputs, partial(compare_with_random, pool), len(pool) / 1000)]
-    )[0].facts
+    arguments = pool, pool.names.tolist(), pool.patients.tolist()
+    job = cached("mine", compare_with_random, *arguments, seconds=len(pool) / 1000)
+    facts = run.results([job])[0].facts
     rows = pd.DataFrame(facts.pop("rows")).dropna(axis=1)
     return run.record("mining", facts=facts, tables={"draws": rows})

@@ -9,7 +9,7 @@ from tide.data.frames import Frames
 from tide.experiments.features import has_weights, joined
 from tide.experiments.patient_folds import GAUSSIAN, SOURCES, Fold, judged_folds
 from tide.experiments.run import Run
-from tide.experiments.store import Job, Result, Slot
+from tide.experiments.store import Job, Result, cached
 from tide.metrics.bootstrap import estimate, resampled_auc
 from tide.models.lbfcn import LbFcnLight
 from tide.models.probe import colour_scores, mean_colours, probe_scores
@@ -42,28 +42,19 @@ def drawn_sources(row: str) -> list[str]:
     return [source for source in ROWS[row] if source in SOURCES]
 
 
-def judge(
-    recipe: Recipe, row: str, real: Frames, test: np.ndarray, _: Slot, *drawn: Result
-) -> Result:
+def judge(train: Frames, test: Frames, recipe: Recipe, row: str, *drawn: Result) -> Result:
     sets = dict(zip(drawn_sources(row), map(joined, drawn), strict=True))
-    images, targets = training_set(row, (real.images, real.targets), sets)
-    model = fit_network(
-        partial(LbFcnLight, **recipe.options), images, recipe.schedule, labels=targets
-    )[0]
-    return Result({"scores": model.score(test)})
+    images, targets = training_set(row, (train.images, train.targets), sets)
+    build = partial(LbFcnLight, **recipe.options)
+    model, _ = fit_network(build, images, recipe.schedule, labels=targets)
+    return Result({"scores": model.score(test.images)})
 
 
 def judge_jobs(fold: Fold) -> list[Job]:
-    recipe, real, test = fold.profile.classifier, fold.train, fold.test
-    inputs = {"train": real.digest, "test": test.digest, "recipe": recipe.settings()}
+    recipe = fold.profile.classifier
+    job = partial(cached, "judge", judge, seconds=recipe.seconds(len(fold.train)))
     return [
-        Job(
-            "judge",
-            inputs | {"row": row},
-            partial(judge, recipe, row, real, test.images),
-            recipe.seconds(len(real)),
-            tuple(map(fold.drawing, drawn_sources(row))),
-        )
+        job(fold.train, fold.test, recipe, row, *map(fold.drawing, drawn_sources(row)))
         for row in ROWS
     ]
 

@@ -60,6 +60,15 @@ def fetch_weights(name: str, download: bool) -> str | None:
         ) from error
 
 
+def why_unavailable(name: str, download: bool = True) -> str:
+    """Empty if the weights are to be had. Callers do without them, and pass the reason on."""
+    try:
+        fetch_weights(name, download)
+    except UnavailableError as error:
+        return str(error)
+    return ""
+
+
 def pretrained(name: str) -> nn.Module:
     import timm  # slow to import
 

@@ -13,11 +13,10 @@ from tide.audit import NO_GUARANTEE
 from tide.audit.index import Audit, Descriptions, Matches
 from tide.data.folds import separate_groups
 from tide.data.reader import Source
-from tide.errors import UnavailableError
 from tide.metrics.bootstrap import estimate, resampled_auc
 from tide.metrics.fidelity import fidelity
 from tide.metrics.vendi import pixel_vectors, vendi
-from tide.models.backbones import extract_features, fetch_weights
+from tide.models.backbones import extract_features, why_unavailable
 from tide.names import BACKBONE_TITLES, DINO, RANDOM_FEATURES
 from tide.sharing import evaluation_report
 from tide.sharing.classes import Names
@@ -28,6 +27,7 @@ from tide.sharing.usefulness import Examples, usefulness
 
 FEW_IMAGES = 50
 MOST_DIVERSITY_SAMPLES = 1024
+ONLY_THE_AUDIT = "Random features were used, so there is no verdict: rely only on the copy audit."
 
 
 @dataclass(frozen=True)
@@ -101,18 +101,6 @@ def likeness(
     return found
 
 
-def available(backbone: str, limits: list[str]) -> str:
-    try:
-        fetch_weights(backbone, download=True)
-    except UnavailableError as error:
-        limits.append(
-            f"{error} Random features stand in, so there is no verdict: only the copy audit can be "
-            "relied on."
-        )
-        return RANDOM_FEATURES
-    return backbone
-
-
 def evaluate(
     real: Source,
     synthetic: Source | Generated,
@@ -130,7 +118,9 @@ def evaluate(
     parts = {"real": seen, "synthetic": sets.synthetic, "held_out": sets.unseen}
     if min(len(frames) for frames in parts.values() if frames) < FEW_IMAGES:
         limits.append(f"A set has under {FEW_IMAGES} images, so every figure is rough.")
-    backbone = available(backbone, limits)
+    if reason := why_unavailable(backbone):
+        limits.append(f"{reason} {ONLY_THE_AUDIT}")
+        backbone = RANDOM_FEATURES
     examples = [
         Examples.of(frames, extract_features(backbone, frames.images)) if frames else None
         for frames in parts.values()

@@ -1,8 +1,7 @@
 """Fig. 5, and whether signatures hold up under shifts, turns and changes of brightness."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,14 +9,14 @@ from scipy import ndimage
 
 from tide.atlas import evaluation
 from tide.atlas.building import findings, labels_and_patients
-from tide.atlas.cases import SIDE, Case
+from tide.atlas.cases import SIDE
 from tide.atlas.signatures import signatures
 from tide.errors import UnavailableError
 from tide.experiments.atlas import stand_ins
 from tide.experiments.atlas.stand_ins import StandIn
 from tide.experiments.features import has_weights
 from tide.experiments.run import Run
-from tide.experiments.store import Job, Result, Slot
+from tide.experiments.store import Job, Result, cached
 from tide.names import DENSE_SIFT, FEATURES, KATHER, RANDOM_FEATURES
 from tide.records import Record
 
@@ -35,26 +34,19 @@ DISTURBANCES: dict[str, Callable[[np.ndarray, float], np.ndarray]] = {
 }
 
 
-def retrieve(method: str, cases: Sequence[Case], backbone: str, _: Slot) -> Result:
-    return Result(evaluation.votes_of(method, cases, *labels_and_patients(cases), backbone))
+def retrieve(cases: StandIn, method: str, backbone: str) -> Result:
+    labels, patients = labels_and_patients(cases.cases)
+    return Result(evaluation.votes_of(method, cases.cases, labels, patients, backbone))
 
 
 def retrieval_jobs(run: Run, data: StandIn) -> dict[str, Job]:
-    frames, backbone = sum(len(case.frames) for case in data.cases), run.profile.probe_backbone
+    frames, jobs = sum(len(case.frames) for case in data.cases), {}
     videos = ["explicit"] if frames > len(data.cases) else []
-    return {
-        method: Job(
-            "retrieve",
-            {
-                "cases": data.digest,
-                "method": method,
-                "backbone": backbone if method == FEATURES else "",
-            },
-            partial(retrieve, method, data.cases, backbone),
-            frames * SECONDS_A_FRAME * (0.2 if method == "haralick" else 1),
-        )
-        for method in (*evaluation.RIVALS, DENSE_SIFT, *videos, FEATURES)
-    }
+    for method in (*evaluation.RIVALS, DENSE_SIFT, *videos, FEATURES):
+        backbone = run.profile.probe_backbone if method == FEATURES else ""
+        seconds = frames * SECONDS_A_FRAME * (0.2 if method == "haralick" else 1)
+        jobs[method] = cached("retrieve", retrieve, data, method, backbone, seconds=seconds)
+    return jobs
 
 
 def live_jobs(run: Run) -> list[Job]:
@@ -87,29 +79,28 @@ def record_retrieval(run: Run, data: StandIn) -> Record:
     return run.record("retrieval", data=data.name, facts=facts, tables=tables)
 
 
-def disturb(cases: Sequence[Case], _: Slot) -> Result:
+def disturb(cases: StandIn) -> Result:
     """Each first frame is disturbed behind a fixed round window, and looked up among them all."""
+    few = cases.cases[:: -(-len(cases.cases) // DISTURBED)]
     sift, rng = signatures(RANDOM_FEATURES)[DENSE_SIFT], np.random.default_rng(0)
 
     def described(change: Callable[[np.ndarray, float], np.ndarray]) -> object:
-        frames = [change(case.frames[0], rng.uniform(0, 2 * np.pi)) * DISC for case in cases]
-        return sift.describe(
-            [replace(c, frames=f[None]) for c, f in zip(cases, frames, strict=True)]
-        )
+        frames = [change(case.frames[0], rng.uniform(0, 2 * np.pi)) * DISC for case in few]
+        return sift.describe([replace(c, frames=f[None]) for c, f in zip(few, frames, strict=True)])
 
     bags = described(lambda frame, _: frame)
-    vocabulary = sift.learn(bags, np.zeros(len(cases)))
+    vocabulary = sift.learn(bags, np.zeros(len(few)))
     index, rows = sift.index(sift.encode(bags, vocabulary)), []
     for name, change in DISTURBANCES.items():
         distances = np.stack(
             [index.distances(x) for x in sift.encode(described(change), vocabulary)]
         )
         own = distances.diagonal()
-        others = distances[~np.eye(len(cases), dtype=bool)].reshape(len(cases), -1)
+        others = distances[~np.eye(len(few), dtype=bool)].reshape(len(few), -1)
         rows.append(
             {
                 "change": name,
-                "images": len(cases),
+                "images": len(few),
                 "found": int((own < others.min(1)).sum()),
                 "relative_distance": float(np.median(own / np.median(others, axis=1))),
             }
@@ -118,8 +109,7 @@ def disturb(cases: Sequence[Case], _: Slot) -> Result:
 
 
 def record_invariance(run: Run, data: StandIn) -> Record:
-    cases = data.cases[:: -(-len(data.cases) // DISTURBED)]
-    job = Job("disturb", {"cases": data.digest}, partial(disturb, cases), len(cases) / 20)
+    job = cached("disturb", disturb, data, seconds=min(len(data.cases), DISTURBED) / 20)
     table = pd.DataFrame(run.results([job])[0].facts["rows"])
     return run.record("invariance", data=data.name, tables={"changes": table})
 

@@ -1,7 +1,5 @@
 """Registration against known motion, and on the one real endomicroscopy video."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 
@@ -12,7 +10,7 @@ from tide.atlas.words import REPEATED
 from tide.data import kvasir
 from tide.data.fibre_phantom import TISSUES, fibre_video
 from tide.experiments.run import Run
-from tide.experiments.store import Job, Result, Slot
+from tide.experiments.store import Result, cached
 from tide.names import CELLVIZIO, KVASIR, PHANTOM
 from tide.records import Record
 
@@ -29,7 +27,7 @@ def known_motion(label: str) -> tuple[Case, np.ndarray]:
     return Case(label, label, "", video.frames.repeat(2, 0)), video.positions.repeat(2, 0)
 
 
-def track(case: Case, truth: np.ndarray | None, _: Slot) -> Result:
+def track(case: Case, *, truth: np.ndarray | None) -> Result:
     """Lengths are in pixels of the 192 px frames that are registered."""
     found = register(case.grey(), case.in_view)
     steps = np.diff(found.positions, axis=0)
@@ -49,7 +47,7 @@ def track(case: Case, truth: np.ndarray | None, _: Slot) -> Result:
 
 
 def record_track(run: Run, data: str, videos: list[tuple[Case, np.ndarray | None]]) -> Record:
-    jobs = [Job("track", {"case": c.digest}, partial(track, c, truth), 1) for c, truth in videos]
+    jobs = [cached("track", track, case, truth=truth, seconds=1) for case, truth in videos]
     return run.record(
         "tracking", data=data, tables={"videos": pd.DataFrame(r.facts for r in run.results(jobs))}
     )
