@@ -104,3 +104,9 @@ def test_a_fibre_pattern_is_not_text_but_a_logo_goes(atlas):
     gallery.draw(0)
     before, text, after = (pictures[0] for pictures in gallery.masked())
     assert before[4:10, 4:23].any() and not after[4:10, 4:23].any() and text.mean() < 0.03
+
+
+def test_a_line_along_the_rim_of_every_frame_is_no_mark():
+    images = FRAMES.images.copy()
+    images[:, 1, 20:76, 2] = 200
+    assert not fixed_marks.in_frames(images).any()

@@ -20,8 +20,9 @@ from tide.models.trainer import on_every_core
 # A copy scores this far over a usual chance match; chosen on SEE-AI's validation blocks.
 OVER_CHANCE, LEAST_THRESHOLD, MOST_THRESHOLD = 0.2, 0.55, 0.8
 PROBES, TWIN = 128, 0.93
-SHORTLISTED, ALIGNED = 20, 3
-DESCRIBED_AT_ONCE, SEARCHED_AT_ONCE, ALIGNED_AT_ONCE = 8, 128, 8
+SHORTLISTED, ALIGNED = 16, 3
+WORTH_ALIGNING = 16  # sites that agree; with fewer, only the best frame is aligned
+DESCRIBED_AT_ONCE, SEARCHED_AT_ONCE, ALIGNED_AT_ONCE = 8, 128, 16
 SITE_SCALE = 127
 
 
@@ -122,11 +123,12 @@ class Audit:
             support = support * (pose[:, :, :2].det() < 0)
         best = support.argsort(dim=1, descending=True, stable=True)[:, :count]
         pose, frames = pose[torch.arange(len(best))[:, None], best], listed.gather(1, best)
-        images = asked.light.float().repeat_interleave(best.shape[1], 0)
-        found = similarities(
-            images, self.frames.light[frames.flatten()].float(), pose.flatten(0, 1)
-        )
-        return frames, found.view(best.shape) * (support.gather(1, best) > 0)
+        support, found = support.gather(1, best), torch.zeros(best.shape)
+        tried = support >= WORTH_ALIGNING
+        tried[:, 0] = True
+        images = asked.light[tried.nonzero()[:, 0]].float()
+        found[tried] = similarities(images, self.frames.light[frames[tried]].float(), pose[tried])
+        return frames, found * (support > 0)
 
     def closest(
         self, asked: Descriptions, count: int = ALIGNED, only_mirrored: bool = False

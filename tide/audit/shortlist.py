@@ -6,7 +6,7 @@ from torch import Tensor
 
 from tide.audit.describer import ASKED_WINDOWS
 
-CELL, PROBED = 2048, 24  # windows are filed in cells of about this size, and so many are searched
+CELL, PROBED = 2048, 20  # windows are filed in cells of about this size, and so many are searched
 ROUNDS, FITTED_A_CELL = 8, 128
 
 

@@ -11,12 +11,21 @@ MOST_FRAMES, LEAST_SCENES, SAME_SCENE, RETURNS = 64, 6, 0.7, 0.85
 LEAST_INK, LEAST_PIXELS = 0.0015, 6  # a resting capsule's highlights stay put too, but are small
 
 
-def strokes(typical: np.ndarray) -> np.ndarray:
-    """How far each pixel stands out as part of something thin. The border's edge does not."""
-    width = len(typical) // 32 * 2 + 1
-    padded, window = np.pad(typical, ((width, width), (width, width), (0, 0))), (width, width, 1)
+def strokes(picture: np.ndarray) -> np.ndarray:
+    """How far each pixel stands out as part of something thin."""
+    width = len(picture) // 32 * 2 + 1
+    padded, window = np.pad(picture, ((width, width), (width, width), (0, 0))), (width, width, 1)
     depth = np.maximum(ndimage.white_tophat(padded, window), ndimage.black_tophat(padded, window))
     return depth[width:-width, width:-width].max(2)
+
+
+def border_and_tissue(typical: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rim between them is neither: resampling leaves a thin line there in every frame."""
+    side = len(typical)
+    is_dark = (typical.max(2) < DARK).astype(np.float32)
+    dark, rim = ndimage.uniform_filter(is_dark, side // 32 * 2 + 1) > 0.5, side // 64 * 2 + 3
+    near_dark = ndimage.maximum_filter(dark, rim, mode="constant", cval=True)
+    return ndimage.minimum_filter(dark, rim), ~near_dark
 
 
 def middle_of(plane: np.ndarray) -> float:
@@ -39,12 +48,8 @@ def in_generated(images: np.ndarray) -> np.ndarray:
     border = np.median(typical[[0, 0, -1, -1], [0, -1, 0, -1]], axis=0)
     solid = (spread < STILL * middle_of(spread)) & (abs(typical - border).max(2) > UNLIKE_BORDER)
     depth = strokes(typical)
-    dark, rim = typical.max(2) < DARK, len(typical) // 48 * 2 + 3
-    on_tissue = ~ndimage.maximum_filter(dark, rim, mode="constant", cval=True)
-    on_border = ndimage.minimum_filter(dark, rim)
     faint = max(FAINT, OVER_TEXTURE * middle_of(depth))
-    # Between the two, the border's edge rings.
-    least = np.select([on_border, on_tissue], [FAINT_ON_BORDER, faint], PLAIN)
+    least = np.select(border_and_tissue(typical), [FAINT_ON_BORDER, faint], 2 * PLAIN)
     return merged(solid | (depth > least), LEAST_INK)
 
 
@@ -68,9 +73,10 @@ def in_frames(images: np.ndarray) -> np.ndarray:
     if len(images) >= LEAST_SCENES:
         scenes = unlike(images[:: -(-len(images) // MOST_FRAMES)])
         if len(scenes) >= LEAST_SCENES:
-            depth = strokes(np.median(scenes, axis=0))
+            depth = strokes(typical := np.median(scenes, axis=0))
             # A probe's fibre pattern stays put too, and is everywhere.
             marks = depth > max(PLAIN, OVER_TEXTURE * middle_of(depth))
+            marks &= np.any(border_and_tissue(typical), axis=0)
         if marks.any():
             marks &= np.mean([strokes(scene) > PLAIN for scene in scenes], axis=0) >= RETURNS
     return merged(marks, 2 * LEAST_INK)
