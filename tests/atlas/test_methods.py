@@ -15,7 +15,7 @@ from sklearn.metrics.pairwise import additive_chi2_kernel
 
 from tide.atlas import evaluation, mosaic, sift, similarity, words
 from tide.atlas.building import labels_and_patients
-from tide.atlas.difficulty import Context, learn_difficulty, permutation_p
+from tide.atlas.difficulty import Context, learn_difficulty
 from tide.atlas.filters import band_pass
 from tide.atlas.registration import register
 from tide.atlas.search import ChiSquared, balance, chi_squared_terms, nearest
@@ -24,6 +24,7 @@ from tide.atlas.signatures import standardised
 from tide.data.fibre_phantom import TISSUES
 from tide.errors import DataError, UnavailableError
 from tide.experiments.atlas import stand_ins
+from tide.experiments.atlas.perception import permutation_p
 from tide.experiments.atlas.retrieval import disturb
 from tide.experiments.atlas.tracking import known_motion
 

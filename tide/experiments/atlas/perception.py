@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import permutation_test
 from sklearn.model_selection import GroupKFold, RepeatedKFold
 
 from tide.atlas import evaluation, pictures, similarity
-from tide.atlas.difficulty import Context, difficulty, learn_difficulty, permutation_p
+from tide.atlas.difficulty import Context, difficulty, learn_difficulty
 from tide.atlas.search import ChiSquared, Euclidean, chi_squared_terms, nearest, squared_terms
 from tide.atlas.semantics import learn_concept, semantic_signatures
 from tide.atlas.signatures import signatures, standardised
@@ -142,6 +143,18 @@ def concept_tables(data: Judged, scores: np.ndarray) -> dict[str, pd.DataFrame]:
         "concepts": pd.DataFrame(aucs, columns=["concept", "cases", "auc", "low", "high"]),
         "concept_roc": pd.DataFrame(curves),
     }
+
+
+def permutation_p(estimated: np.ndarray, experienced: np.ndarray) -> float:
+    """One-sided, for a positive correlation, which orders the shuffles as the dot product does."""
+    test = permutation_test(
+        [experienced],
+        estimated.dot,
+        permutation_type="pairings",
+        alternative="greater",
+        random_state=np.random.default_rng(0),
+    )
+    return float(test.pvalue)
 
 
 def estimated_difficulty(data: Judged, histograms: np.ndarray) -> dict[str, Any]:
