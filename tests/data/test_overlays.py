@@ -43,6 +43,8 @@ def test_text_too_small_to_survive_resizing_is_found_in_the_file(write_on, save,
     frames = read_frames(tmp_path, 32)
     assert mask_of(text_of(frames, tmp_path)[0], 640)[ink].all()
     assert not len(text_of(frames, frames)[0])
+    given = [Image.open(next(tmp_path.rglob("*.*")))]
+    assert mask_of(text_of(read_frames(given, frames.size), given)[0], 640)[ink].all()
 
 
 def test_the_ocr_reports_to_nobody():

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -10,9 +10,19 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 from scipy import ndimage
 
-from tide.data import bulk, decode, files, layouts, reader, tables, video
+from tide.data import bulk, decode, files, in_memory, layouts, reader, video
 from tide.data.files import File
 from tide.data.frames import Skipped
+from tide.data.listing import (
+    Entry,
+    Table,
+    Tree,
+    existing,
+    images_in,
+    is_image,
+    is_video,
+    listing_of,
+)
 from tide.data.patients import one_id_each
 from tide.data.white import White
 from tide.errors import DataError
@@ -63,96 +73,58 @@ class Case:
         return all(np.ptp(frame[self.in_view], axis=0).max() <= 1 for frame in self.frames)
 
 
-def stack(frames: Iterable[np.ndarray], name: str) -> np.ndarray:
-    kept = []
-    for frame in frames:
-        kept.append(frame)
-        if len(kept) > MOST_FRAMES:
-            raise DataError(f"{name} is past the limit of {MOST_FRAMES:,} frames a case. Cut it.")
-    if not kept:
+def stack(frames: Sequence[np.ndarray], name: str) -> np.ndarray:
+    if len(frames) > MOST_FRAMES:
+        raise DataError(f"{name} is past the limit of {MOST_FRAMES:,} frames a case. Cut it.")
+    if not frames:
         raise DataError(f"{name} has no frames.")
-    return np.stack(kept)
+    return np.stack(frames)
 
 
-def has_suffix(path: Path | PurePosixPath, *kinds: set[str]) -> bool:
-    return any(path.suffix.lower() in kind for kind in kinds)
+def in_time_order(decoded: Iterable[bulk.Decoded]) -> list[bulk.Decoded]:
+    return sorted(dict(decoded).items(), key=lambda one: layouts.natural_order(one[0]))
 
 
-def in_order(decoded: Iterable[bulk.Decoded]) -> list[bulk.Decoded]:
-    return sorted(decoded, key=lambda one: layouts.natural_order(one[0]))
+def frames_at(source: Path, side: int) -> list[np.ndarray]:
+    def found() -> Iterable[File]:
+        if source.is_dir():
+            return images_in(source, PurePosixPath())
+        return [files.on_disk(source, source.name)]
 
-
-def files_of(source: Path) -> Iterable[File]:
-    return files.walk(source) if source.is_dir() else [files.on_disk(source, source.name)]
+    skipped, white = list[Skipped](), White(found)
+    if source.is_file() and is_video(source):
+        return list(video.squares(files.on_disk(source, source.name), side, MOST_FRAMES, white))
+    decoded = in_time_order(bulk.decode_all(found(), side, skipped, white))
+    if skipped:
+        raise DataError(f"{skipped[0].path} is {skipped[0].reason}.")
+    return [image for _, image in decoded]
 
 
 def read_case(
-    source: str | Path,
-    side: int = SIDE,
-    label: str = "",
-    patient: str = "",
-    white: White | None = None,
+    source: str | Path | in_memory.Pictures, side: int = SIDE, label: str = "", patient: str = ""
 ) -> Case:
-    """An image, a video, or a folder of one video's frames."""
-    source = Path(source).expanduser()
-    if not source.exists():
-        raise DataError(f"{source} does not exist.")
-    skipped: list[Skipped] = []
-    frames: Iterable[np.ndarray]
-    white = white or White(lambda: files_of(source))
-    if source.is_file() and has_suffix(source, video.SUFFIXES):
-        frames = video.squares(files.on_disk(source, source.name), side, MOST_FRAMES, white)
+    """An image, a video, or a folder of one video's frames; or the same as arrays or PIL images."""
+    if isinstance(source, str | Path):
+        name, frames = Path(source).name, frames_at(existing(source), side)
     else:
-        images = (
-            f for f in files_of(source) if source.is_file() or has_suffix(f.path, decode.SUFFIXES)
-        )
-        frames = [image for _, image in in_order(bulk.decode_all(images, side, skipped, white))]
-    if skipped:
-        raise DataError(f"{skipped[0].path} is {skipped[0].reason}.")
-    return Case(source.name, label, patient, stack(frames, source.name))
+        squares = map(in_memory.square_of, in_memory.each_of(source))
+        name, frames = "The case", [decode.resized(square, side) for square in squares]
+    return Case(name, label, patient, stack(frames, name))
 
 
-def tree_cases(source: Path, clips: bool, skipped: list[Skipped]) -> Iterator[Case]:
-    found = {path for path in reader.paths_in(source, skipped) if not layouts.is_annotation(path)}
-    images, videos = (
-        {p for p in found if has_suffix(p, kind)} for kind in (decode.SUFFIXES, video.SUFFIXES)
-    )
-    others = (p for p in found - images - videos if not has_suffix(p, reader.NOTE_SUFFIXES))
-    skipped += (Skipped(str(path), "not a supported image or video type") for path in others)
-
-    def chosen(wanted: set[PurePosixPath]) -> Iterator[File]:
-        return (file for file in files.walk(source) if file.path in wanted)
-
-    frames: dict[PurePosixPath, list[np.ndarray]] = defaultdict(list)
-    white = White(lambda: chosen(images | videos))
-    for path, image in in_order(bulk.decode_all(chosen(images), SIDE, skipped, white)):
-        frames[path.parent if clips else path].append(image)
-    for file in chosen(videos):
+def footage(listing: Tree | Table) -> dict[PurePosixPath, list[np.ndarray]]:
+    """The frames of each item that can be read."""
+    frames, white = defaultdict(list), White(listing.files)
+    images = (file for file in listing.files() if not is_video(file.path))
+    for path, image in in_time_order(bulk.decode_all(images, SIDE, listing.skipped, white)):
+        for item in listing.items_of(path):
+            frames[item].append(image)
+    for file in (file for file in listing.files() if is_video(file.path)):
         try:
             frames[file.path] = list(video.squares(file, SIDE, MOST_FRAMES, white))
         except video.UnreadableVideoError as error:
-            skipped.append(Skipped(str(file.path), str(error)))
-    paths = list(frames)
-    placed = layouts.classes_and_patients(paths, layouts.recognise(paths), source.resolve().name)
-    for path, (label, patient) in zip(paths, placed, strict=True):
-        if label:
-            yield Case(str(path), label, patient, stack(frames.pop(path), str(path)))
-        else:
-            skipped.append(Skipped(str(path), "not in a class folder"))
-
-
-def listed_cases(table: Path, skipped: list[Skipped]) -> Iterator[Case]:
-    rows = tables.read_table(table)
-    white = White(lambda: (f for r in rows if r.path for f in files_of(table.parent / r.path)))
-    for row in rows:
-        if not row.path or not row.label:
-            skipped.append(Skipped(row.path or table.name, f"line {row.line} is incomplete"))
-            continue
-        try:
-            case = read_case(table.parent / row.path, SIDE, row.label, row.patient, white)
-            yield replace(case, name=row.path)
-        except DataError as error:
-            skipped.append(Skipped(row.path, str(error).rstrip(".")))
+            listing.skipped.append(Skipped(str(file.path), str(error)))
+    return frames
 
 
 def read_cases(
@@ -162,24 +134,30 @@ def read_cases(
 
     With `clips`, the images of each innermost folder are the frames of one video.
     """
-    source, skipped = Path(source).expanduser(), list[Skipped]()
-    if not source.exists():
-        raise DataError(f"{source} does not exist.")
+    source, skipped = existing(source), list[Skipped]()
     if label and layouts.is_missing(label):
         raise DataError(f"Expected a class, got {label!r}, which stands for none.")
     if label:
         found = [read_case(source, SIDE, label, patient)]
-    elif patient or has_suffix(source, decode.SUFFIXES, video.SUFFIXES):
+    elif patient or is_image(source) or is_video(source):
         raise DataError(f"To add {source.name} as one case, give its class with --label.")
-    elif source.is_file() and has_suffix(source, tables.SUFFIXES):
-        found = list(listed_cases(source, skipped))
     else:
-        found = list(tree_cases(source, clips, skipped))
-    skipped += (Skipped(case.name, "blank") for case in found if case.is_blank)
-    blank = {entry.path for entry in skipped if entry.reason == "blank"}
-    if not (usable := [case for case in found if case.name not in blank]):
-        raise DataError("\n".join([f"{source} holds no usable case.", *map(str, skipped[:10])]))
-    return respelled(sorted(usable, key=lambda case: case.name)), sorted(skipped)
+        listing = listing_of(source, videos=True, clips=clips)
+        frames, skipped = footage(listing), listing.skipped
+        entries = list(listing.entries(items := list(frames)))
+        stacks = [stack(frames.pop(item), str(item)) for item in items]
+        found = [Case(name, label, patient, stacks[row]) for name, label, patient, row in entries]
+    blank = {case.name for case in found if case.is_blank}
+    skipped += (Skipped(name, "blank") for name in blank)
+    cases = settled([case for case in found if case.name not in blank], skipped, str(source))
+    return sorted(cases, key=lambda case: case.name), sorted(skipped)
+
+
+def settled(cases: Sequence[Case], skipped: list[Skipped], origin: str) -> list[Case]:
+    """By the rules for frames."""
+    entries = [Entry(case.name, case.label, case.patient, row) for row, case in enumerate(cases)]
+    kept = reader.settled(entries, [case.digest for case in cases], skipped, origin)
+    return [replace(cases[entry.row], label=entry.label) for entry in kept]
 
 
 def respelled(cases: list[Case], labels: Sequence[str] = ()) -> list[Case]:
@@ -195,22 +173,15 @@ def filed_once(cases: Sequence[Case], say: Callable[[str], None]) -> list[Case]:
         [case.name for case in cases],
         [case.frames[0] for case in cases],
     )
-    same = defaultdict(list)
-    for case, patient in zip(cases, ids, strict=True):
-        same[case.digest].append(
-            case if patient == case.patient else replace(case, patient=patient)
-        )
+    joined = [replace(case, patient=patient) for case, patient in zip(cases, ids, strict=True)]
+    skipped, same = list[Skipped](), defaultdict(list)
+    for case in settled(joined, skipped, "What was given"):
+        same[case.digest].append(case)
     kept = []
     for twins in same.values():
         first, *repeats = sorted(twins, key=lambda case: not case.patient)
-        if len(labels := sorted({case.label for case in twins})) > 1:
-            reason = f"the same case is under the labels {' and '.join(labels)}"
-            notes += (str(Skipped(case.name, reason)) for case in twins)
-        else:
-            kept.append(first)
-            notes += (str(Skipped(case.name, f"the same as {first.name}")) for case in repeats)
-    for note in notes:
+        kept.append(first)
+        skipped += (Skipped(case.name, f"the same as {first.name}") for case in repeats)
+    for note in (*notes, *map(str, skipped)):
         say(note)
-    if not kept:
-        raise DataError("Every case is filed under two labels.")
     return kept

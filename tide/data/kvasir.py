@@ -13,6 +13,7 @@ from filelock import FileLock
 from tide.data import bulk, files, layouts, reader
 from tide.data.files import File
 from tide.data.frames import Frames, Skipped
+from tide.data.listing import Entry
 from tide.data.white import White
 from tide.errors import DataError, UnavailableError
 
@@ -78,9 +79,7 @@ def read_listed(source: Path, listed: list[PurePosixPath], size: int) -> Frames 
         return None
     if skipped:
         raise DataError(f"{skipped[0].path}, a frame of the paper's list, is {skipped[0].reason}.")
-    entries = (
-        reader.Entry(str(p), p.parent.name, layouts.video_of(p), i) for i, p in enumerate(paths)
-    )
+    entries = (Entry(str(p), p.parent.name, layouts.video_of(p), i) for i, p in enumerate(paths))
     return reader.assemble(entries, images, layouts.KVASIR)
 
 

@@ -11,10 +11,12 @@ import numpy as np
 from PIL import Image, ImageDraw
 from tqdm import tqdm
 
+from tide.data import in_memory
 from tide.data.bulk import from_squares
 from tide.data.files import File
-from tide.data.frames import Frames, Skipped
-from tide.data.reader import Source, files_in
+from tide.data.frames import Frames
+from tide.data.listing import listing_of
+from tide.data.reader import Source
 from tide.data.white import White
 from tide.errors import DataError
 from tide.names import KID
@@ -109,16 +111,19 @@ def text_in(
 
 
 def text_of(frames: Frames, source: Source) -> list[np.ndarray]:
-    """`find_text` on each frame's file, at its own size; frames given as arrays have no other."""
+    """`find_text` on each frame's file or picture, at its own size; `Frames` have no other."""
     if isinstance(source, Frames):
         return text_in(frames.images)
-    wanted, skipped = set(frames.names.tolist()), list[Skipped]()
+    if not isinstance(source, str | Path):
+        given = in_memory.by_name(source)
+        return text_in([np.asarray(in_memory.square_of(given[n].picture)) for n in frames.names])
+    wanted, listing = set(frames.names.tolist()), listing_of(source)
 
     def found() -> Iterator[File]:
-        return (file for file in files_in(Path(source)) if str(file.path) in wanted)
+        return (file for file in listing.files() if str(file.path) in wanted)
 
     is_kid = frames.layout == KID
-    read = from_squares(find_text, found(), MOST_SIDE, skipped, White(found), is_kid)
+    read = from_squares(find_text, found(), MOST_SIDE, [], White(found), is_kid)
     boxes = {str(path): lines for path, lines in read}
     if lost := wanted - boxes.keys():
         raise DataError(f"{min(lost)} was changed or removed while it was being read.")

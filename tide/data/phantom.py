@@ -6,6 +6,7 @@ import numpy as np
 
 from tide.data import reader
 from tide.data.frames import ABNORMAL, NORMAL, Frames
+from tide.data.listing import Entry
 
 FLESH, BILE = np.array([0.86, 0.52, 0.40]), np.array([0.74, 0.58, 0.28])
 INFLAMED, FIBRIN = np.array([0.72, 0.10, 0.12]), np.array([0.95, 0.90, 0.72])
@@ -22,9 +23,7 @@ def phantom(videos: int = 12, length: int = 16, size: int = 48, seed: int = 0) -
         ):
             label = ABNORMAL if index >= onset else NORMAL
             patient = f"phantom-{video:02}"
-            entries.append(
-                reader.Entry(f"{label}/{patient}_{index:04}", label, patient, len(images))
-            )
+            entries.append(Entry(f"{label}/{patient}_{index:04}", label, patient, len(images)))
             images.append(image)
     return reader.assemble(entries, np.stack(images), "phantom")
 

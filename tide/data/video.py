@@ -41,6 +41,8 @@ def video_frames(source: Path | File, most: int | None = None) -> Iterator[av.Vi
         raise UnreadableVideoError(
             f"{path} cannot be read as a video, and may be cut short: {error.strerror}"
         ) from error
+    except OSError as error:
+        raise UnreadableVideoError(f"{path} is unreadable: {error.strerror or error}") from error
 
 
 def upright(frame: av.VideoFrame, white: Callable[[], int]) -> Image.Image:
