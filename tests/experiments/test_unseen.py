@@ -27,7 +27,10 @@ def test_nothing_of_a_test_video_reaches_training_or_thresholds(run, tmp_path):
     images[spoilt] = np.random.default_rng(0).integers(0, 256, images[spoilt].shape)
     other = replace(fold, frames=replace(run.frames, images=images))
     pairs = [(run, fold), (replace(run, out=tmp_path / "no shared store"), other)]
-    first, second = (unseen.fold_scores(*pair) for pair in pairs)
+    first, second = (
+        {(judge, row): x for judge, own in judged.items() for row, x in own.scores.items()}
+        for judged in (unseen.tested(*pair) for pair in pairs)
+    )
     for key in first:
         assert np.allclose(first[key][1::2], second[key][1::2], atol=1e-5), key
     assert not np.allclose(first["probe", "real"][::2], second["probe", "real"][::2])

@@ -10,14 +10,14 @@ from tide.experiments.features import has_weights, joined
 from tide.experiments.patient_folds import GAUSSIAN, SOURCES, Fold, judged_folds
 from tide.experiments.run import Run
 from tide.experiments.store import Job, Result, cached
-from tide.metrics.bootstrap import estimate, resampled_auc
 from tide.models.lbfcn import LbFcnLight
 from tide.models.probe import colour_scores, mean_colours, probe_scores
 from tide.models.trainer import fit_network
 from tide.profiles import FOLD_GENERATORS, REAL, Recipe
 from tide.records import Record
+from tide.usefulness import COLOUR, Tested, against_real_frames
 
-SHUFFLED, COLOUR = "shuffled", "colour"
+SHUFFLED = "shuffled"
 NETWORK, PROBE = "lbfcn", "probe"
 # What each row's judge is trained on.
 ROWS = {
@@ -63,37 +63,31 @@ def unseen_jobs(run: Run) -> list[Job]:
     return [job for fold in judged_folds(run) for job in (*judge_jobs(fold), *fold.feature_jobs())]
 
 
-def fold_scores(run: Run, fold: Fold) -> dict[tuple[str, str], np.ndarray]:
-    """Each judge's and row's scores of the fold's test frames."""
-    judged = zip(ROWS, run.results(judge_jobs(fold)), strict=True)
-    scores = {(NETWORK, row): result.arrays["scores"] for row, result in judged}
+def tested(run: Run, fold: Fold) -> dict[str, Tested]:
+    """By judge."""
+    odds = (result.arrays["scores"] for result in run.results(judge_jobs(fold)))
+    network = {row: np.c_[-x, x] for row, x in zip(ROWS, odds, strict=True)}
     features, *drawn = (result.arrays["features"] for result in run.results(fold.feature_jobs()))
     targets = fold.train.targets
     sets = {source: (x, np.sort(targets)) for source, x in zip(SOURCES, drawn, strict=True)}
-    for row in ROWS:
-        examples = training_set(row, (features[~fold.tested], targets), sets)
-        scores[PROBE, row] = probe_scores(*examples, features[fold.tested])[:, 1]
+    real, test = (features[~fold.tested], targets), features[fold.tested]
+    probe = {row: probe_scores(*training_set(row, real, sets), test) for row in ROWS}
     colours = mean_colours(fold.frames.images)
-    by_colour = colour_scores(colours[~fold.tested], targets, colours[fold.tested])[:, 1]
-    return scores | {(NETWORK, COLOUR): by_colour, (PROBE, COLOUR): by_colour}
+    control = {COLOUR: colour_scores(colours[~fold.tested], targets, colours[fold.tested])}
+    return {
+        name: Tested(fold.test.targets, fold.groups[fold.tested], scores | control)
+        for name, scores in ((NETWORK, network), (PROBE, probe))
+    }
 
 
 def record_unseen(run: Run) -> Record | None:
-    """AUCs are averaged over folds: pooling would compare scores from different judges."""
     folds, jobs = judged_folds(run), unseen_jobs(run)
     if not has_weights(run, run.profile.probe_backbone, jobs, "Unseen patients were not tested."):
         return None
     run.results(jobs)
-    by_fold: dict[tuple[str, str], list[np.ndarray]] = {}
-    for seed, fold in enumerate(folds):
-        for key, scores in fold_scores(run, fold).items():
-            resampled = resampled_auc(fold.test.targets, scores, fold.groups[fold.tested], seed)
-            by_fold.setdefault(key, []).append(resampled)
-    aucs = {key: np.mean(replicates, axis=0) for key, replicates in by_fold.items()}
-    table = pd.DataFrame(
-        [(*key, *estimate(auc), *estimate(auc - aucs[key[0], REAL])) for key, auc in aucs.items()],
-        columns=["judge", "row", "auc", "low", "high", "gap", "gap_low", "gap_high"],
-    )
+    scored = [tested(run, fold) for fold in folds]
+    by_judge = {name: against_real_frames([fold[name] for fold in scored]) for name in scored[0]}
+    table = pd.concat(by_judge, names=["judge", "row"]).reset_index()
     sizes = pd.DataFrame(
         {
             "training_frames": len(fold.train),

@@ -7,12 +7,23 @@ import numpy as np
 
 from tide.data.folds import group_folds, separate_groups
 from tide.data.frames import Frames
-from tide.metrics.bootstrap import estimate, resampled_auc
 from tide.models.probe import colour_scores, mean_colours, probe_scores
 from tide.profiles import PATIENT_FOLDS
-from tide.report.unseen import NO_VERDICT, against_real
+from tide.usefulness import (
+    COLOUR,
+    NO_VERDICT,
+    Tested,
+    against_real,
+    against_real_frames,
+    is_competent,
+)
 
-ROWS = ("real", "synthetic", "both", "mean_colour")
+KEYS = {
+    "real": "auc_real",
+    "synthetic": "auc_synthetic",
+    "both": "auc_both",
+    COLOUR: "auc_mean_colour",
+}
 LEAST_PATIENTS = 5  # fewer cannot be resampled to any purpose
 
 
@@ -40,39 +51,26 @@ def splits(real: Examples, unseen: Examples | None) -> Iterator[tuple[Examples, 
         yield real.where(folds != fold), real.where(folds == fold)
 
 
-def one_split(real: Examples, drawn: Examples, test: Examples, seed: int) -> np.ndarray | None:
-    """[rows, replicates]: the AUC of each class against the rest, averaged."""
+def tested(real: Examples, drawn: Examples, test: Examples) -> Tested | None:
+    """On the classes that all three have, if there are two."""
     classes = sorted(set(real.labels) & set(drawn.labels) & set(test.labels))
     if len(classes) < 2:
         return None
     real, drawn, test = (part.where(np.isin(part.labels, classes)) for part in (real, drawn, test))
-    both = (
-        np.concatenate([real.features, drawn.features]),
-        np.concatenate([real.labels, drawn.labels]),
-    )
-    scores = [
-        probe_scores(real.features, real.labels, test.features),
-        probe_scores(drawn.features, drawn.labels, test.features),
-        probe_scores(*both, test.features),
-        colour_scores(real.colours, real.labels, test.colours),
-    ]
-    aucs = [
-        [
-            resampled_auc(test.labels == c, row[:, i], test.groups, seed)
-            for i, c in enumerate(classes)
-        ]
-        for row in scores
-    ]
-    return np.mean(aucs, axis=1)
+    both = np.r_[real.features, drawn.features], np.r_[real.labels, drawn.labels]
+    scores = {
+        "real": probe_scores(real.features, real.labels, test.features),
+        "synthetic": probe_scores(drawn.features, drawn.labels, test.features),
+        "both": probe_scores(*both, test.features),
+        COLOUR: colour_scores(real.colours, real.labels, test.colours),
+    }
+    return Tested(test.labels, test.groups, scores)
 
 
 def usefulness(
     real: Examples, drawn: Examples, unseen: Examples | None, limits: list[str], pretrained: bool
 ) -> dict[str, Any]:
-    pairs = enumerate(splits(real, unseen))
-    found = [
-        x for seed, (seen, test) in pairs if (x := one_split(seen, drawn, test, seed)) is not None
-    ]
+    found = [fold for seen, test in splits(real, unseen) if (fold := tested(seen, drawn, test))]
     classes = [sorted(set(part.labels.tolist())) for part in (real, drawn, unseen or real)]
     listing = "Real classes: {}; synthetic: {}; tested: {}.".format(*classes)
     if not found:
@@ -80,19 +78,20 @@ def usefulness(
             "Usefulness was not measured: it needs two classes that have the same names among the "
             f"real and the synthetic images, each from more than one patient. {listing}"
         )
-        return {f"auc_{row}": None for row in ROWS} | {"verdict": NO_VERDICT}
+        return dict.fromkeys(KEYS.values()) | {"verdict": NO_VERDICT}
     if not classes[0] == classes[1] == classes[2]:
         limits.append(f"The AUCs cover only the classes that all sets share. {listing}")
-    aucs = dict(zip(ROWS, np.mean(found, axis=0), strict=True))
-    aucs["difference"] = aucs["synthetic"] - aucs["real"]
-    measured: dict[str, Any] = {f"auc_{row}": float(auc[0]) for row, auc in aucs.items()}
+    table = against_real_frames(found)
+    estimates = {key: table.loc[row].tolist()[:3] for row, key in KEYS.items()}
+    estimates["auc_difference"] = table.loc["synthetic"].tolist()[3:]
+    measured: dict[str, Any] = {key: value for key, (value, *_) in estimates.items()}
     if len(set((unseen or real).groups)) < LEAST_PATIENTS:
         limits.append(
             f"Under {LEAST_PATIENTS} patients were tested: too few for intervals or a verdict."
         )
         return measured | {"verdict": NO_VERDICT}
-    measured |= {f"auc_{row}_interval": estimate(auc)[1:] for row, auc in aucs.items()}
-    competent = estimate(aucs["real"] - aucs["mean_colour"]).low > 0
+    measured |= {f"{key}_interval": ends for key, (_, *ends) in estimates.items()}
+    competent = is_competent(table)
     if not competent:
         limits.append(
             "Trained on real frames, the probe does not clearly beat mean colour: no verdict."

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from tide.experiments.atlas.judged import Judged
 from tide.experiments.atlas.stand_ins import is_asked_for
 from tide.experiments.features import has_weights
 from tide.experiments.run import Run
-from tide.experiments.store import Job, Result, Slot
+from tide.experiments.store import Result, cached
 from tide.metrics.bootstrap import estimate, resampled_auc
 from tide.metrics.intervals import repeated_folds_interval
 from tide.metrics.roc import FALSE_POSITIVE_GRID, roc_on_grid
@@ -197,7 +196,7 @@ def estimated_difficulty(data: Judged, histograms: np.ndarray) -> dict[str, Any]
     }
 
 
-def perceive(data: Judged, backbone: str, repeats: int, _: Slot) -> Result:
+def perceive(data: Judged, backbone: str, *, repeats: int) -> Result:
     vectors = encoded(data, backbone)
     histograms = vectors[DENSE_SIFT][: len(data.cases)]
     scores = concept_scores(data, histograms)
@@ -225,12 +224,7 @@ def record_perception(run: Run) -> Record | None:
     if not (data := judged_data(run)):
         return None
     backbone, repeats = run.profile.probe_backbone, 2 if data.name == PHANTOM else REPEATS
-    job = Job(
-        "perceive",
-        {"data": data.digest, "backbone": backbone},
-        partial(perceive, data, backbone, repeats),
-        len(data.cases) / 4,
-    )
+    job = cached("perceive", perceive, data, backbone, repeats=repeats, seconds=len(data.cases) / 4)
     if not has_weights(run, backbone, [job], "The rocks' results are redrawn."):
         return None
     (result,) = run.results([job])

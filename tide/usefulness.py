@@ -1,0 +1,56 @@
+"""Does a judge learn as much from one set of images as from the real frames?
+
+The test on unseen patients and `tide evaluate` both ask that, by these steps and this rule.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tide.metrics.bootstrap import estimate, resampled_auc
+from tide.profiles import REAL
+
+COLOUR, NO_VERDICT = "colour", "no verdict"
+AUC_MARGIN = 3.0  # points within which two AUCs count as the same
+
+
+class Tested(NamedTuple):
+    """One fold's test frames, and what the judge made of them after each kind of training."""
+
+    labels: np.ndarray
+    patients: np.ndarray
+    scores: Mapping[str, np.ndarray]  # [frames, classes in sorted order], by training set
+
+    def aucs(self, row: str, seed: int) -> np.ndarray:
+        """Of each class against the rest, averaged: the observed one, then its replicates."""
+        columns = zip(np.unique(self.labels), self.scores[row].T, strict=True)
+        return np.mean(
+            [resampled_auc(self.labels == c, x, self.patients, seed) for c, x in columns], 0
+        )
+
+
+def against_real_frames(folds: Sequence[Tested]) -> pd.DataFrame:
+    """Each row's AUC and its paired gap to the real frames', with intervals over patients.
+
+    AUCs are averaged over folds: pooling would compare scores from different judges.
+    """
+    aucs = {
+        row: np.mean([fold.aucs(row, seed) for seed, fold in enumerate(folds)], axis=0)
+        for row in folds[0].scores
+    }
+    rows = {row: (*estimate(auc), *estimate(auc - aucs[REAL])) for row, auc in aucs.items()}
+    columns = ["auc", "low", "high", "gap", "gap_low", "gap_high"]
+    return pd.DataFrame.from_dict(rows, "index", columns=columns)
+
+
+def against_real(low: float, high: float) -> str:
+    if low > -AUC_MARGIN and high < AUC_MARGIN:
+        return "equivalent"
+    return "worse" if high < 0 else "better" if low > 0 else "inconclusive"
+
+
+def is_competent(table: pd.DataFrame) -> bool:
+    """A judge that does not clearly beat mean colour can give no verdict."""
+    return bool(table.at[COLOUR, "gap_high"] < 0)
