@@ -192,12 +192,12 @@ def publish(
     print(*publish(folders or ()), sep="\n")
 
 
-@app.command()
-def lab() -> None:
-    """Open JupyterLab on git-ignored copies of the notebooks."""
-    from tide.reproduce.notebooks import open_lab
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def lab(context: typer.Context) -> None:
+    """Open JupyterLab on git-ignored copies of the notebooks. Other options are passed to it."""
+    from tide.reproduce.lab import open_lab
 
-    open_lab()
+    open_lab(context.args)
 
 
 def main() -> None:

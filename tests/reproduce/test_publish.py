@@ -67,7 +67,7 @@ def test_publishing_merges_and_only_public_runs_are_given_the_rows(public, own, 
 def test_a_notebook_keeps_only_pictures_marked_shareable(checkout, tmp_path, dataset, edit, taken):
     committed = paths.NOTEBOOKS / "01_data.ipynb"
     executed = nbformat.read(committed, 4)
-    executed.metadata["tide"] = provenance(dataset, LAPTOP)
+    executed.metadata["tide"] = provenance(dataset, LAPTOP) | {"is_reference": True}
     marks = {"SAFE": {SHAREABLE: True}, "FRAME": {SHAREABLE: False}, "STRAY": {}}
     cell = code_cells(executed)[-1]
     cell.source += edit

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -6,8 +7,13 @@ import nbformat
 import pytest
 
 from tide import paths
+from tide.atomic import write_atomically
 from tide.errors import TideError
-from tide.reproduce.notebooks import copy_for_lab, execute, find_notebooks
+from tide.experiments import survey
+from tide.experiments.run import open_run
+from tide.reproduce import freshness, runner
+from tide.reproduce.lab import copy_for_lab
+from tide.reproduce.notebooks import execute, find_notebooks
 from tide.reproduce.runner import reproduce
 
 
@@ -87,3 +93,67 @@ def test_notebooks_are_found_by_number_topic_or_file():
 def test_lab_copies_keep_a_readers_edits():
     (copy_for_lab() / "01_data.ipynb").write_text("mine")
     assert (copy_for_lab() / "01_data.ipynb").read_text() == "mine"
+
+
+def test_the_links_of_lab_copies_lead_where_the_notebooks_do():
+    folder = copy_for_lab()
+    for notebook in find_notebooks():
+        own, copied = (
+            re.findall(r"\]\((\.\./[^)#]+)", path.read_text())
+            for path in (notebook, folder / notebook.name)
+        )
+        for link, moved in zip(own, copied, strict=True):
+            target = (notebook.parent / link).resolve()
+            if target.is_relative_to(paths.ROOT / "output"):
+                target = paths.output_root() / target.relative_to(paths.ROOT / "output")
+            assert (folder / moved).resolve() == target
+
+
+@pytest.fixture
+def story(checkout, monkeypatch):
+    """Two notebooks, and a stand-in for papermill that records a result and says what it ran."""
+    ran = []
+
+    def run_quickly(notebook, folder, parameters, _):
+        ran.append(notebook.stem[:2])
+        if "data" in notebook.stem:
+            survey.record_frames(open_run("smoke", out=parameters["out"]))
+        write_atomically(folder / notebook.name, "")
+
+    def again(names=("1", "14"), **options):
+        ran.clear()
+        reproduce("smoke", names=names, **options)
+        return ran
+
+    monkeypatch.setattr(runner, "execute", run_quickly)
+    monkeypatch.setattr(runner, "write_reproduction", lambda *_: "")
+    return again
+
+
+def test_only_what_changed_runs_again(story, checkout):
+    assert story(["14"]) == ["14"] and story(["1"]) == ["01"]
+    assert story() == ["14"]  # it had not seen the first one's results
+    assert story() == []
+    with (checkout / "notebooks" / "01_data.ipynb").open("a") as notebook:
+        notebook.write("\n")
+    assert story() == ["01"]
+    next((paths.output_root() / "smoke" / "records").rglob("*.json")).unlink()
+    assert story() == ["01", "14"]
+    assert story(retrain="swell") == ["01", "14"]
+
+
+def test_a_change_to_the_code_runs_everything_again(story, tmp_path, monkeypatch):
+    (code := tmp_path / "package").mkdir()
+    monkeypatch.setattr(freshness, "PACKAGE", code)
+    story()
+    (code / "model.py").write_text("WIDTH = 2")
+    assert story() == ["01", "14"]
+
+
+def test_a_notebooks_notice_reaches_the_report_each_time(checkout):
+    notebook = nbformat.read(path := find_notebooks()[0], 4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    notebook.cells = [*code[:2], nbformat.v4.new_code_cell("run.notice('Nobody was tested.')")]
+    nbformat.write(notebook, path)
+    for _ in range(2):
+        assert "Nobody was tested." in reproduce("smoke", names=["0"]).read_text()

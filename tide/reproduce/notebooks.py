@@ -1,7 +1,8 @@
 """The one way to run a notebook: papermill, with its parameters checked."""
 
+import json
 import os
-import shutil
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +14,10 @@ import papermill
 from tide import paths
 from tide.atomic import write_atomically
 from tide.errors import TideError
-from tide.outputs import claim_output
+from tide.experiments.run import NOTICES
+from tide.experiments.status import WORK
+
+THIS_KERNEL = {"JUPYTER_PREFER_ENV_PATH": "1"}  # this environment's, not the user's own
 
 
 def find_notebooks(names: Sequence[str] = ()) -> list[Path]:
@@ -37,10 +41,12 @@ def execute(
     """Write the executed copy to `folder`; one that fails is left under another name."""
     if unknown := set(parameters) - set(papermill.inspect_notebook(notebook)):
         raise TideError(f"{notebook.name} has no parameter {', '.join(sorted(unknown))}.")
-    os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # this environment's kernel, not the user's own
+    os.environ.update(THIS_KERNEL)
     finished, unfinished = folder / notebook.name, folder / f"{notebook.stem}.unfinished.ipynb"
     folder.mkdir(parents=True, exist_ok=True)
     finished.unlink(missing_ok=True)
+    notices_file(notebook, folder).unlink(missing_ok=True)
+    os.environ[NOTICES] = str(notices_file(notebook, folder))  # for the kernel to inherit
     try:
         executed = papermill.execute_notebook(
             notebook,
@@ -56,6 +62,8 @@ def execute(
         raise TideError(
             f"{notebook.name} stopped. {error.ename}: {error.evalue}\nSee {unfinished}"
         ) from error
+    finally:
+        del os.environ[NOTICES]
     for cell in executed.cells:
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
@@ -64,22 +72,18 @@ def execute(
     unfinished.unlink()
 
 
-def copy_for_lab() -> Path:
-    """Ignored copies, so that no real frame is saved into a tracked file. Edits are kept."""
-    folder = claim_output(paths.output_root() / "lab", "lab")
-    for notebook in find_notebooks():
-        if not (folder / notebook.name).exists():
-            shutil.copyfile(notebook, folder / notebook.name)
-    return folder
+def notices_file(notebook: Path, folder: Path) -> Path:
+    return folder / f".{notebook.stem}.notices.json"
 
 
-def open_lab() -> None:
-    # Kernels start in the copies' folder, where relative paths would point elsewhere.
-    places = {
-        name: str(Path(os.environ[name]).expanduser().resolve())
-        for name in ("TIDE_DATA", "TIDE_OUT")
-        if os.environ.get(name)
-    }
-    command = [sys.executable, "-m", "jupyterlab", find_notebooks()[0].name]
-    os.chdir(copy_for_lab())
-    os.execve(sys.executable, command, {**os.environ, **places, "JUPYTER_PREFER_ENV_PATH": "1"})
+def notices_of(notebook: Path, out: Path) -> list[str]:
+    """Those that it raised when it last ran in the folder `out`."""
+    file = notices_file(notebook, out / "notebooks")
+    return json.loads(file.read_text()) if file.exists() else []
+
+
+def work_of(notebook: Path) -> list[str]:
+    """The costly work that a notebook names when it prints its status."""
+    cells = nbformat.read(notebook, 4).cells
+    calls = re.findall(r"status\(run,([^)]*)", "\n".join(cell.source for cell in cells))
+    return [name for name in re.findall(r'"(\w+)"', " ".join(calls)) if name in WORK]

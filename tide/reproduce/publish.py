@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,17 +15,25 @@ from tide.atomic import write_atomically
 from tide.errors import TideError
 from tide.names import COMMITTED, KVASIR, PHANTOM, PUBLIC
 from tide.profiles import LAPTOP, SMOKE, Profile
-from tide.records import FRAME_KINDS, KINDS, Record, load_records, load_reference, settings_for
+from tide.records import (
+    FRAME_KINDS,
+    KINDS,
+    REFERENCE_RUN,
+    Record,
+    load_records,
+    load_reference,
+    settings_for,
+)
 from tide.report.exhibit import SHAREABLE
 from tide.report.page import draw_all, write_exhibits
 
 WITHHELD = (
     "*This may show real frames, so it appears only when you run the notebook. "
-    "`figures/phantom/` has such figures on the phantom.*"
+    "[The manual](../docs/results.md) links to such figures on the phantom.*"
 )
 
 
-def provenance(dataset: str, profile: Profile) -> dict[str, str]:
+def provenance(dataset: str, profile: Profile) -> dict[str, object]:
     """Marks an executed notebook with its data and with every setting and revision behind it."""
     settings = [
         settings_for(kind, method, profile) for kind in KINDS for method in profile.generators
@@ -32,6 +41,7 @@ def provenance(dataset: str, profile: Profile) -> dict[str, str]:
     return {
         "dataset": dataset,
         "settings": hashlib.sha256(json.dumps(settings).encode()).hexdigest(),
+        "is_reference": bool(os.environ.get(REFERENCE_RUN)),
     }
 
 
@@ -90,7 +100,8 @@ def publish_notebook(executed_path: Path) -> bool:
         if "injected-parameters" not in cell.metadata.get("tags", [])
     ]
     same_code = [cell.source for cell in ran] == [cell.source for cell in code_cells(committed)]
-    if not same_code or executed.metadata.get("tide") != provenance(KVASIR, LAPTOP):
+    expected = provenance(KVASIR, LAPTOP) | {"is_reference": True}
+    if not same_code or executed.metadata.get("tide") != expected:
         return False
     for count, (cell, source) in enumerate(zip(code_cells(committed), ran, strict=True), start=1):
         cell.execution_count = count

@@ -9,18 +9,17 @@ from filelock import FileLock
 
 from tide import paths
 from tide.experiments import cluster
-from tide.experiments.atlas.retrieval import live_jobs
 from tide.experiments.run import Run, open_run
-from tide.experiments.status import WORK, status
-from tide.names import COMMITTED, PHANTOM
-from tide.profiles import TITLES
-from tide.records import load_reference, of_kind
-from tide.report.comparison import against_reference
-from tide.report.page import Section, draw_all, write_report
-from tide.reproduce.notebooks import execute, find_notebooks
+from tide.experiments.status import status
+from tide.models.backbones import why_unavailable
+from tide.names import COMMITTED
+from tide.records import REFERENCE_RUN, load_reference
+from tide.report.reproduction import write_reproduction
+from tide.reproduce.freshness import Stamps
+from tide.reproduce.notebooks import execute, find_notebooks, notices_of, work_of
 from tide.reproduce.publish import provenance
 
-IN_THE_LEDGER = ("auc", "diversity")
+NEEDING_WEIGHTS = {"diversity": "backbone", "atlas": "probe_backbone"}
 
 
 def reproduce(
@@ -37,16 +36,7 @@ def reproduce(
     if scheduler:
         os.environ[cluster.SCHEDULER] = scheduler  # the notebooks' kernels inherit it
     run = open_run(profile, data, abnormal, retrain, out, download=True)
-    work = [
-        name
-        for name in WORK
-        if any(
-            name in notebook.stem or ("ledger" in notebook.stem and name in IN_THE_LEDGER)
-            for notebook in notebooks
-        )
-    ]
-    atlas = [live_jobs] if any("atlas" in notebook.stem for notebook in notebooks) else []
-    print(status(run, *work, *atlas, notebooks=len(notebooks)), flush=True)
+    unavailable = list(run.notices)
     parameters = {
         "profile": run.profile.name,
         "data": data,
@@ -55,55 +45,40 @@ def reproduce(
         "out": str(run.out),
         "download": True,
     }
+    with FileLock(run.out / ".lock"):  # a second run waits, then finds everything done
+        run_notebooks(run, notebooks, parameters)
+        raised = (n for notebook in find_notebooks() for n in notices_of(notebook, run.out))
+        notices = [*dict.fromkeys([*unavailable, *raised]), *run.frames.notes]
+        notices += map(str, run.frames.skipped)
+        committed = load_reference(paths.FIGURES) if unavailable else []
+        headline = write_reproduction(
+            run.out,
+            run.dataset.name,
+            run.profile.name,
+            run.computed(),
+            run.reference(),
+            notices,
+            [record for record in committed if record.dataset in COMMITTED],
+        )
+    print(*notices, f"Open {run.out / 'report.html'}", headline, sep="\n")
+    return run.out / "report.html"
+
+
+def run_notebooks(run: Run, notebooks: Sequence[Path], parameters: dict[str, object]) -> None:
+    for work in {work for notebook in notebooks for work in work_of(notebook)} & {*NEEDING_WEIGHTS}:
+        # Tried again now, or a notebook that once did without them would count as fresh.
+        why_unavailable(getattr(run.profile, NEEDING_WEIGHTS[work]))
+    stamps = Stamps(run, parameters | {REFERENCE_RUN: os.environ.get(REFERENCE_RUN)})
+    stale = [notebook for notebook in notebooks if not stamps.is_fresh(notebook)]
+    planned = dict.fromkeys(work for notebook in stale for work in work_of(notebook))
+    print(status(run, *planned, notebooks=max(1, len(stale))), flush=True)
     for place, notebook in enumerate(notebooks, start=1):
         print(f"[{place}/{len(notebooks)}] {notebook.stem}", flush=True)
-        started = time.monotonic()
-        with FileLock(run.out / ".lock"):  # a second run waits, then finds the results stored
-            execute(
-                notebook,
-                run.out / "notebooks",
-                parameters,
-                provenance(run.dataset.name, run.profile),
-            )
+        if stamps.is_fresh(notebook):
+            print("  unchanged", flush=True)
+            continue
+        started, before = time.monotonic(), stamps.results()
+        marks = provenance(run.dataset.name, run.profile)
+        execute(notebook, run.out / "notebooks", parameters, marks)
+        stamps.renew(notebook, before)
         print(f"  done in {time.monotonic() - started:.0f} s", flush=True)
-    page = run.out / "report.html"
-    summary = headline(run)
-    write_report(page, summary, notes(run), sections(run))
-    print(*notes(run), f"Open {page}", summary, sep="\n")
-    return page
-
-
-def headline(run: Run) -> str:
-    if run.dataset.name == PHANTOM:
-        cause = "Kvasir-Capsule is not available, so " if run.notices else ""
-        return (
-            f"Nothing was recomputed on real frames: {cause}the smoke profile ran on the phantom."
-        )
-    rows = "; ".join(TITLES[record.method] for record in of_kind(run.computed(), "auc")) or "none"
-    return f"{run.dataset.name}, {run.profile.name} profile. Rows of Table I computed here: {rows}."
-
-
-def notes(run: Run) -> list[str]:
-    computed, found = run.computed(), list(run.notices)
-    if len(of_kind(computed, "pixel-diversity")) > len(of_kind(computed, "feature-diversity")):
-        found.append(
-            f"Diversity of features is missing: it needs the weights of {run.profile.backbone}."
-        )
-    return [*found, *map(str, run.frames.skipped)]
-
-
-def sections(run: Run) -> list[Section]:
-    exhibits = draw_all(run.records())
-    exhibits[2:2] = against_reference(run.computed(), run.reference())  # under Table I
-    heading = "On the phantom" if run.dataset.name == PHANTOM else "Results"
-    found = [Section(heading, run.out / "figures", exhibits)]
-    if run.notices:
-        recorded = [
-            record for record in load_reference(paths.FIGURES) if record.dataset in COMMITTED
-        ]
-        found.append(
-            Section(
-                "Recorded results on real frames, redrawn", run.out / "recorded", draw_all(recorded)
-            )
-        )
-    return found
