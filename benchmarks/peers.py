@@ -125,7 +125,7 @@ def full_size(inputs):
     def step_and_sample():
         build = partial(generation.build, PAPER.generators[TIDE], PAPER.size)
         with mock.patch("tide.models.vae.COLLAPSED_KL", -1):
-            model, history = trainer.train(
+            model, history = trainer.fit_network(
                 build, images, Schedule(32, 1e-4, 4 * window, window=window)
             )
         return (

@@ -20,15 +20,12 @@ def plainly(call):
             "tide.models.base.Trainable.optimiser",
             lambda _, weights, betas: torch.optim.Adam(weights, betas=betas),
         ),
-        mock.patch("tide.models.winograd.WinogradConv2d.forward", torch.nn.Conv2d.forward),
-        mock.patch("tide.models.small_maps.is_small", lambda _: False),
         mock.patch("tide.models.lbfcn.LbFcnLight.inputs", lambda _, images: images),
         mock.patch.object(
             CoarseView,
             "forward",
             lambda self, x: view(self, torch.nn.functional.avg_pool2d(x, PATCH)),
         ),
-        mock.patch("tide.models.tide_full.keep_freed_memory"),
         mock.patch("torch.cuda.is_bf16_supported", lambda **_: False),
     ):
         return call()

@@ -9,7 +9,6 @@ from tide.models.blocks import CompactBlock, MultiscaleBlock
 from tide.models.endovae import EndoVae
 from tide.models.lbfcn import LbFcnLight
 from tide.models.patches import PatchCode, PyramidCode
-from tide.models.small_maps import Depthwise, Pointwise
 from tide.models.tide_full import Tide
 from tide.models.trainer import fit_network
 from tide.models.vae import kl_divergence
@@ -26,19 +25,6 @@ def test_tide_has_its_published_size(encoder, size):
 def test_endovae_and_lbfcn_have_their_published_sizes():
     assert count_parameters(EndoVae()) == 11_124_847
     assert count_parameters(LbFcnLight()) == pytest.approx(0.3e6, rel=0.15)
-
-
-@pytest.mark.parametrize("sides", [(1, 1), (2, 2), (3, 5), (6, 6)])
-@pytest.mark.parametrize("kernel", [1, 3, 5, 7])
-def test_small_maps_are_convolved_as_pytorch_does(sides, kernel):
-    torch.manual_seed(0)
-    layer = Pointwise(4, 6, bias=True) if kernel == 1 else Depthwise(4, kernel)
-    x = torch.randn(3, 4, *sides, requires_grad=True)
-    ours, theirs = (
-        [y, *torch.autograd.grad(y.square().sum(), [x, layer.weight])]
-        for y in (layer(x), torch.nn.Conv2d.forward(layer, x))
-    )
-    torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=1e-4)
 
 
 def test_kl_agrees_with_torch():

@@ -27,7 +27,7 @@ class Scripted(Trainable):
 @pytest.mark.parametrize("method", [TIDE, "tsgan", "cyclegan", "stylegan2"])
 def test_a_resumed_run_is_the_same_run(frames, quick, method):
     recipe, taken = quick.generators[method], []
-    fit = partial(train, partial(build, recipe, 48), frames.images, recipe.schedule, seed=3)
+    fit = partial(fit_network, partial(build, recipe, 48), frames.images, recipe.schedule, seed=3)
     whole = fit(on_window=lambda _, take: taken.append(take()))[0].state_dict()
     resumed = fit(resume=taken[0])[0].state_dict()
     assert len(taken) == 2

@@ -3,8 +3,6 @@
 import torch
 from torch import Tensor, nn
 
-from tide.models.winograd import WinogradConv2d
-
 SCALES = (3, 5, 7)
 
 
@@ -41,16 +39,15 @@ class MultiscaleBlock(nn.Module):
         self, inputs: int, filters: int, multiscale: bool = True, residual: bool = True
     ) -> None:
         super().__init__()
-        self.branches = nn.ModuleList(
-            relu(WinogradConv2d(inputs, filters, k)) for k in kernels(multiscale)
-        )
+        self.branches = nn.ModuleList(relu(conv(inputs, filters, k)) for k in kernels(multiscale))
         self.mix = relu(conv(3 * filters, 3 * filters, 1, bias=False))
-        self.fuse = relu(WinogradConv2d(3 * filters, filters))
-        self.shortcut = relu(WinogradConv2d(inputs, filters)) if residual else None
+        self.fuse = relu(conv(3 * filters, filters, 3))
+        self.shortcut = relu(conv(inputs, filters, 3)) if residual else None
         self.project = relu(conv(filters, filters, 1, bias=False))
 
     def forward(self, x: Tensor) -> Tensor:
-        fused = self.fuse(self.mix(torch.cat([branch(x) for branch in self.branches], dim=1)))
+        scales = torch.cat([branch(x) for branch in self.branches], dim=1)  # [n, 3 * filters, h, w]
+        fused = self.fuse(self.mix(scales))  # [n, filters, h, w]
         return self.project(fused + self.shortcut(x) if self.shortcut else fused)
 
 

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from tide.models.base import Batch, Trainable, Update, float_batches
 from tide.models.blocks import SCALES, conv
 from tide.models.patches import PATCH, Whitening, evenly_spaced
-from tide.models.small_maps import Depthwise, Pointwise
 
 MOST_SHARPNESS = 2.0  # 0 is a blurred view and 1 the view as it is
 MOST_NOISE = 0.5
@@ -21,8 +20,13 @@ def normed(layer: nn.Conv2d) -> nn.Sequential:
     return nn.Sequential(layer, nn.BatchNorm2d(layer.out_channels), nn.LeakyReLU(0.1, inplace=True))
 
 
+def pointwise(inputs: int, outputs: int, bias: bool = False) -> nn.Conv2d:
+    return conv(inputs, outputs, 1, bias=bias)
+
+
 def separable(channels: int, kernel: int) -> nn.Sequential:
-    return nn.Sequential(Depthwise(channels, kernel), normed(Pointwise(channels, channels)))
+    depthwise = nn.Conv2d(channels, channels, kernel, padding="same", groups=channels, bias=False)
+    return nn.Sequential(depthwise, normed(pointwise(channels, channels)))
 
 
 class Stage(nn.Module):
@@ -30,10 +34,10 @@ class Stage(nn.Module):
 
     def __init__(self, inputs: int, width: int, branch: int) -> None:
         super().__init__()
-        self.enter = normed(Pointwise(inputs, branch))
+        self.enter = normed(pointwise(inputs, branch))
         self.branches = nn.ModuleList(separable(branch, kernel) for kernel in SCALES)
-        self.mix = normed(Pointwise(3 * branch, width))
-        self.look_behind = Pointwise(inputs, width, bias=True)
+        self.mix = normed(pointwise(3 * branch, width))
+        self.look_behind = pointwise(inputs, width, bias=True)
         self.halve = normed(conv(width, width, stride=2, bias=False))
 
     def forward(self, x: Tensor) -> Tensor:
@@ -85,7 +89,7 @@ class LbFcnLight(Trainable):
             normed(nn.Conv2d(3, widths[0], shrink, shrink, bias=False)),
             *(Stage(i, o, o // shrink) for i, o in pairwise((widths[0], *widths))),
             nn.AdaptiveAvgPool2d(1),
-            Pointwise(widths[-1], 1, bias=True),
+            pointwise(widths[-1], 1, bias=True),
             nn.Flatten(0),
         )
 

@@ -21,8 +21,7 @@ def tap_places(height: int, width: int, kernel: int) -> Tensor:
 
 
 class Depthwise(nn.Conv2d):
-    def __init__(self, channels: int, kernel: int) -> None:
-        super().__init__(channels, channels, kernel, padding="same", groups=channels, bias=False)
+    """For a convolution that keeps the size and has no bias."""
 
     def forward(self, x: Tensor) -> Tensor:
         if not is_small(x):
@@ -37,9 +36,6 @@ class Depthwise(nn.Conv2d):
 
 
 class Pointwise(nn.Conv2d):
-    def __init__(self, inputs: int, outputs: int, bias: bool = False) -> None:
-        super().__init__(inputs, outputs, 1, bias=bias)
-
     def forward(self, x: Tensor) -> Tensor:
         if not is_small(x):
             return super().forward(x)

@@ -4,12 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
-import numpy as np
 from torch import nn
 
-from tide.models.allocator import keep_freed_memory
 from tide.models.blocks import MultiscaleBlock, conv, doubling_conv, relu
-from tide.models.trainer import best_device
 from tide.models.vae import LATENTS, Vae
 
 Block = Callable[[int, int], nn.Module]
@@ -91,7 +88,3 @@ class Tide(Vae):
             build_encoder(size, block, latents), decoder(size, block, latents), latents
         )
         self.apply(glorot)
-
-    def prepare(self, images: np.ndarray, labels: np.ndarray) -> None:
-        if best_device().type == "cpu":
-            keep_freed_memory()

@@ -16,6 +16,7 @@ from torch import Tensor
 
 from tide.errors import TideError, TrainingError
 from tide.models.base import Batch, Trainable, to_floats
+from tide.models.on_cpu import speed_up
 from tide.schedule import Schedule
 
 Item = TypeVar("Item")
@@ -44,8 +45,10 @@ def best_device() -> torch.device:
 
 
 def place(module: Module) -> Module:
-    """Move a network to the best device, with channels last where that is safe."""
-    if (device := best_device()).type != "mps":
+    """Move a network to the best device, in the form that is fastest there."""
+    if (device := best_device()).type == "cpu":
+        speed_up(module)
+    if device.type != "mps":
         return module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     # There, batch norm's gradients are wrong with channels last (PyTorch issue 175189).
     for layer in module.modules():

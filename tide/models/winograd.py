@@ -92,14 +92,15 @@ class Convolution(torch.autograd.Function):
         )
 
 
-class WinogradConv2d(nn.Conv2d):
-    """A convolution that keeps the size, with the same weights and results as PyTorch's."""
+def saves_work(layer: nn.Conv2d) -> bool:
+    kernel, channels = layer.kernel_size[0], min(layer.in_channels, layer.out_channels)
+    return kernel > 3 or (kernel == 3 and channels > NARROW)
 
-    def __init__(self, inputs: int, outputs: int, kernel: int = 3) -> None:
-        super().__init__(inputs, outputs, kernel, padding=kernel // 2)
-        self.saves_work = kernel > 3 or min(inputs, outputs) > NARROW
+
+class WinogradConv2d(nn.Conv2d):
+    """For a convolution that keeps the size and has a bias. The results are PyTorch's."""
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.saves_work and x.is_cpu and x.shape[2] % TILE == x.shape[3] % TILE == 0:
+        if x.is_cpu and x.shape[2] % TILE == x.shape[3] % TILE == 0:
             return Convolution.apply(x, self.weight, self.bias)
         return super().forward(x)

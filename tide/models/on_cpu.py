@@ -1,0 +1,28 @@
+"""What makes the networks faster on a CPU. Their own files know nothing of it.
+
+A convolution is given a subclass with another `forward`, so its weights and their names stay.
+"""
+
+from torch import nn
+
+from tide.models import small_maps, winograd
+from tide.models.allocator import keep_freed_memory
+from tide.models.blocks import MultiscaleBlock
+from tide.models.lbfcn import LbFcnLight
+
+
+def convolutions(network: nn.Module, within: type[nn.Module]) -> list[nn.Conv2d]:
+    parts = (part for part in network.modules() if isinstance(part, within))
+    return [layer for part in parts for layer in part.modules() if isinstance(layer, nn.Conv2d)]
+
+
+def speed_up(network: nn.Module) -> None:
+    if published := convolutions(network, within=MultiscaleBlock):
+        keep_freed_memory()
+    for layer in filter(winograd.saves_work, published):
+        layer.__class__ = winograd.WinogradConv2d
+    for layer in convolutions(network, within=LbFcnLight):
+        if layer.groups > 1:
+            layer.__class__ = small_maps.Depthwise
+        elif layer.kernel_size == (1, 1):
+            layer.__class__ = small_maps.Pointwise
