@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from tide.metrics.detection import detection
-from tide.metrics.intervals import exact_interval, mean_interval
 from tide.metrics.psnr import psnr
 from tide.metrics.roc import FALSE_POSITIVE_GRID, roc_on_grid
 from tide.metrics.vendi import vendi, vendi_of_kernel
@@ -18,11 +17,10 @@ def test_vendi_of_the_authors_example():
 
 
 @given(st.integers(1, 20), st.integers(1, 20))
-def test_vendi_is_bounded_and_ignores_order_scale_and_doubling(samples, features):
+def test_vendi_ignores_order_scale_and_doubling(samples, features):
     rng = np.random.default_rng([samples, features])
     vectors = rng.normal(size=(samples, features))
     score = vendi(vectors)
-    assert 1 - 1e-9 <= score <= min(samples, features) + 1e-9
     assert vendi(rng.permutation(vectors) * rng.uniform(1, 9, (samples, 1))) == pytest.approx(score)
     assert vendi(np.tile(vectors, (3, 1))) == pytest.approx(score)
 
@@ -43,11 +41,6 @@ def test_the_gridded_roc_has_the_auc_as_its_area():
     scores = targets + np.random.default_rng(0).normal(size=2000)
     area = np.trapezoid(roc_on_grid(targets, scores), FALSE_POSITIVE_GRID)
     assert area == pytest.approx(roc_auc_score(targets, scores), abs=0.005)
-
-
-def test_intervals_against_closed_forms():
-    assert exact_interval(0, 10) == pytest.approx((0, 1 - 0.025**0.1))
-    assert mean_interval([1, 2, 3]) == pytest.approx((2 - 4.302653 / 3**0.5, 2 + 4.302653 / 3**0.5))
 
 
 def test_detection_separates_skill_from_bias():

@@ -1,0 +1,106 @@
+"""The intervals that decide verdicts, against answers that are known beforehand."""
+
+import numpy as np
+import pytest
+
+from tide.metrics.bootstrap import estimate, resampled_auc, resampled_mean
+from tide.metrics.intervals import (
+    correlation_interval,
+    exact_interval,
+    mean_interval,
+    repeated_folds_interval,
+)
+from tide.metrics.readers import fleiss_kappa, pooled
+
+T_975 = {2: 4.302653, 3: 3.182446, 6: 2.446912}  # Student's, by degrees of freedom
+
+
+def around(middle, half):
+    return pytest.approx((middle - half, middle + half), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("successes", "ends"),
+    [(0, (0, 1 - 0.025**0.1)), (5, (0.1871, 0.8129)), (10, (0.025**0.1, 1))],
+)
+def test_clopper_and_pearsons_interval_of_ten_trials(successes, ends):
+    assert exact_interval(successes, 10) == pytest.approx(ends, abs=1e-4)
+
+
+def test_students_interval():
+    assert mean_interval([1, 2, 3]) == around(2, T_975[2] / 3**0.5)
+
+
+def test_nadeau_and_bengios_interval():
+    # A variance of 4/3, times 1/4 for four scores plus 1/2 for test cases over training cases.
+    assert repeated_folds_interval(np.array([1, 1, 3, 3]), folds=3) == around(2, T_975[3])
+
+
+def test_fishers_interval():
+    # tanh(0.5493 ± 1.96 / 5)
+    assert correlation_interval(0.5, 28) == pytest.approx((0.1560, 0.7358), abs=1e-4)
+
+
+def test_the_percentile_interval_leaves_out_the_observed_value_and_undefined_draws():
+    assert estimate(np.r_[5000, np.nan, np.arange(1001)]) == pytest.approx((5000, 25, 975))
+    assert np.isnan(estimate(np.array([50, np.nan]))[1:]).all()
+
+
+def test_a_share_of_patients_has_the_binomials_quantiles():
+    # Of ten patients drawn at 1/2, at most one has a chance of 1.1% and at most two of 5.5%.
+    # Each patient's four frames count as one.
+    patients = np.repeat(np.arange(10), 4)
+    assert estimate(resampled_mean(patients < 5, patients)) == pytest.approx((0.5, 0.2, 0.8))
+
+
+def test_the_aucs_interval_is_delongs_where_patients_are_many():
+    positive = np.arange(400) % 2 == 0
+    scores = positive + np.random.default_rng(0).normal(size=400)
+    wins = 100 * np.greater.outer(scores[positive], scores[~positive])
+    error = np.sqrt(sum(wins.mean(axis).var(ddof=1) / 200 for axis in (0, 1)))
+    expected = wins.mean() + 1.96 * error * np.array([0, -1, 1])
+    assert estimate(resampled_auc(positive, scores, np.arange(400))) == pytest.approx(
+        expected, abs=0.4
+    )
+
+
+def test_differences_on_the_same_patients_are_paired():
+    values, patients = np.random.default_rng(0).normal(size=30), np.arange(30) // 3
+    gap = resampled_mean(values + 2, patients) - resampled_mean(values, patients)
+    assert estimate(gap) == pytest.approx((2, 2, 2))
+
+
+def test_fleiss_kappa():
+    # Pairs agree in 1, 1, 1/3 and 1/3 of cases, and by chance in 1/2. The last item has no pair.
+    counts = np.array([[3, 0], [0, 3], [2, 1], [1, 2], [1, 0]])
+    assert fleiss_kappa(counts) == pytest.approx((2 / 3 - 1 / 2) / (1 - 1 / 2))
+
+
+@pytest.mark.parametrize("readers", [1, 5])
+def test_readers_who_answer_alike_count_as_one(readers):
+    # Each half has a variance of 1/3 over 4 images, so their mean has (1/12 + 1/12) / 4.
+    right = np.tile([1, 1, 0, 0], (readers, 1))
+    found, error = pooled(right, right, margin=T_975[6] / 24**0.5), 24**-0.5
+    assert (found.accuracy, found.p_chance) == (0.5, 1)
+    assert found.p_equivalence == pytest.approx(0.025, abs=1e-5)
+    assert (found.low, found.high) == around(0.5, T_975[6] * error)
+
+
+def test_readers_who_share_no_errors_get_students_interval():
+    # Accuracies of 0.7, 0.8 and 0.9, from errors on different images.
+    right = np.ones((3, 100))
+    right[0, :30] = right[1, 30:50] = right[2, 50:60] = 0
+    found, error = pooled(right, right, margin=0.1), 0.1 / 3**0.5
+    assert (found.low, found.high) == pytest.approx((0.8 - T_975[2] * error, 1))
+    t = 0.3 / error
+    assert found.p_chance == pytest.approx(1 - t / (t**2 + 2) ** 0.5)  # for 2 degrees of freedom
+    assert found.images_needed == np.inf
+
+
+def test_the_pooled_interval_covers_the_truth_when_readers_and_images_both_vary():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(400):
+        skill, ease = rng.normal(0, 0.3, (6, 1)), rng.normal(0, 1, (2, 1, 40))
+        found = pooled(*(skill + ease + rng.normal(size=(2, 6, 40)) > 0), margin=0.1)
+        covered.append(found.low < 0.5 < found.high)
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.03)
