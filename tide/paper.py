@@ -21,6 +21,12 @@ AUC = {
         "tide": (80.2, 0.6),
     },
 }
+# Fig. 8 prints no values; these are the orderings that the text reads from it.
+DIVERSITY = {
+    "pixel-diversity": "all are alike, but TS-GAN's abnormal set is more diverse",
+    "feature-diversity": "TIDE, EndoVAE and TS-GAN are above CycleGAN and StyleGAN2,\n"
+    "and TIDE is above EndoVAE on normal images",
+}
 FRAME_COUNTS = {"normal": 728, "abnormal": 227}
 
 # The Turing tests as right answers out of 55, for each endoscopist: the only counts that give the

@@ -1,6 +1,5 @@
 """Figs. 1 and 2, from the layers that were read off the models."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 
 import pandas as pd
@@ -9,7 +8,8 @@ from matplotlib.text import Text
 
 from tide.records import Record
 from tide.report import style
-from tide.report.exhibit import Exhibit, Plot, Table, one_for_all_data, stamp
+from tide.report.exhibit import Plot, Table, stamp
+from tide.report.needs import needs_one
 
 NO_DATA = "none, read off the models"
 FILLS = {
@@ -94,10 +94,9 @@ def draw_network(axes: Axes, layers: pd.DataFrame, longest: int) -> None:
     axes.set(xlim=(-1.3, longest - 0.5), ylim=(-0.5, 1.5))
 
 
-def block_diagram(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := one_for_all_data(records, "architecture")):
-        return []
-    blocks = list(found[0].tables["blocks"].groupby("network", sort=False))
+@needs_one("architecture")
+def block_diagram(record: Record) -> Plot:
+    blocks = list(record.tables["blocks"].groupby("network", sort=False))
     del blocks[1]  # the two published encoders share their block
     figure, grid = style.panels(len(blocks), 1, 2.5)
     for (network, layers), axes in zip(blocks, grid[:, 0], strict=True):
@@ -105,21 +104,18 @@ def block_diagram(records: Sequence[Record]) -> list[Exhibit]:
         style.title(axes, str(network).split(",")[0])
         axes.set_axis_off()
     caption = "The encoder's first block. Activations and normalisation are not drawn."
-    return [
-        Plot(
-            "fig1_block",
-            "Fig. 1: the multiscale residual block",
-            caption,
-            stamp(found, NO_DATA),
-            figure,
-        )
-    ]
+    return Plot(
+        "fig1_block",
+        "Fig. 1: the multiscale residual block",
+        caption,
+        stamp([record], NO_DATA),
+        figure,
+    )
 
 
-def network_diagram(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := one_for_all_data(records, "architecture")):
-        return []
-    layers = found[0].tables["layers"]
+@needs_one("architecture")
+def network_diagram(record: Record) -> Plot:
+    layers = record.tables["layers"]
     networks = list(layers.groupby("network", sort=False))
     figure, grid = style.panels(len(networks), 1, 1.7)
     for (network, part), axes in zip(networks, grid[:, 0], strict=True):
@@ -127,24 +123,21 @@ def network_diagram(records: Sequence[Record]) -> list[Exhibit]:
         style.title(axes, str(network))
         axes.set_axis_off()
     caption = (
-        "Each box is a layer, with the shape that it gives. The encoder's last 12 numbers are the "
-        "mean and log-variance of the 6 latents, from which the decoder starts."
+        "Each box is a layer, with the shape that it gives. The encoder's last numbers are the "
+        "mean and log-variance of the latents, from which the decoder starts."
     )
-    return [
-        Plot(
-            "fig2_architecture",
-            "Fig. 2: the TIDE architecture",
-            caption,
-            stamp(found, NO_DATA),
-            figure,
-        )
-    ]
+    return Plot(
+        "fig2_architecture",
+        "Fig. 2: the TIDE architecture",
+        caption,
+        stamp([record], NO_DATA),
+        figure,
+    )
 
 
-def parameter_counts(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := one_for_all_data(records, "architecture")):
-        return []
-    data = found[0].tables["sizes"].assign(dataset="none", profile=found[0].profile)
+@needs_one("architecture")
+def parameter_counts(record: Record) -> Table:
+    data = record.tables["sizes"].assign(dataset="none", profile=record.profile)
     shown = pd.DataFrame(
         {
             "Network": data["network"],
@@ -153,13 +146,11 @@ def parameter_counts(records: Sequence[Record]) -> list[Exhibit]:
         }
     )
     caption = "The paper's text and the authors' release describe different encoders."
-    return [
-        Table(
-            "architecture_parameters",
-            "TIDE's parameters",
-            caption,
-            stamp(found, NO_DATA),
-            data,
-            shown,
-        )
-    ]
+    return Table(
+        "architecture_parameters",
+        "TIDE's parameters",
+        caption,
+        stamp([record], NO_DATA),
+        data,
+        shown,
+    )

@@ -7,7 +7,7 @@ from tide.metrics.intervals import correlation_interval, exact_interval
 from tide.names import ATLAS_METHODS, DENSE_SIFT, NBNN
 from tide.records import Record, of_kind
 from tide.report.atlas_perception import TITLES
-from tide.report.verdicts import ON_A_STAND_IN, Row, measured
+from tide.report.verdicts import ON_A_STAND_IN, Row, Topic, measured
 
 RIVALS = ("haralick", "textons", "hh-sift", NBNN)
 SIGNIFICANT = "significant"
@@ -38,14 +38,9 @@ def row(
     form: str = "+.1f",
     paper: str = SIGNIFICANT,
 ) -> Row:
-    return measured(
-        (f"Atlas {where}", record.dataset, text, paper),
-        found,
-        (least, inf),
-        [record],
-        form,
-        ON_A_STAND_IN,
-    )
+    known = (f"Atlas {where}", record.dataset, text, paper)
+    judged = measured(known, found, (least, inf), [record], form, ON_A_STAND_IN)
+    return judged._replace(topic=Topic.ATLAS)
 
 
 def perception_rows(record: Record) -> Iterator[Row]:

@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tide.records import Record, of_kind
+from tide.records import Record
 from tide.report import style
 from tide.report.exhibit import Exhibit, Plot, stamp
+from tide.report.needs import needs_each
 
 STEPS = ("A frame", "Its video's mosaic", "Disks on a grid", "Small words", "Large words")
 
@@ -51,57 +52,48 @@ def pipeline(record: Record) -> Figure:
     return figure
 
 
-def retrieval_figures(records: Sequence[Record]) -> list[Exhibit]:
-    exhibits: list[Exhibit] = []
-    for record in of_kind(records, "neighbours"):
-        clarity, retrieval = (
-            tiles(
-                {k: v for k, v in record.pictures.items() if k.startswith(kind)},
-                record.facts["captions"],
-            )
-            for kind in ("clarity", "retrieval")
+@needs_each("neighbours")
+def retrieval_figures(record: Record) -> list[Exhibit]:
+    clarity, retrieval = (
+        tiles(
+            {k: v for k, v in record.pictures.items() if k.startswith(kind)},
+            record.facts["captions"],
         )
-        exhibits += [
-            plot(
-                record,
-                "fig3_pipeline",
-                "Fig. 3: the pipeline",
-                "Each disk's SIFT descriptor becomes its nearest word; like words have like "
-                "colours. Signatures are compared by chi-squared distance.",
-                pipeline(record),
-            ),
-            plot(
-                record,
-                "fig2_clarity",
-                "Fig. 2: from clear cases to ambiguous ones",
-                "Above each mosaic is its ambiguity: over 0.5, it lies nearer to another "
-                "class than to its own.",
-                clarity,
-            ),
-            plot(
-                record,
-                "fig4_retrieval",
-                "Fig. 4: queries and their neighbours",
-                "The first case of each class, and its five nearest among other patients, "
-                "with their classes and distances.",
-                retrieval,
-            ),
-        ]
-    return exhibits
-
-
-def mosaics(records: Sequence[Record]) -> list[Exhibit]:
-    caption = "Frames are registered, bent to fit and fused. The two pictures are not to one scale."
+        for kind in ("clarity", "retrieval")
+    )
     return [
         plot(
-            r,
-            "mosaic",
-            "mosaic",
-            caption,
-            tiles(r.pictures, {"mosaic": ["One frame", "The largest piece"]}, 4.8),
-        )
-        for r in of_kind(records, "mosaic")
+            record,
+            "fig3_pipeline",
+            "Fig. 3: the pipeline",
+            "Each disk's SIFT descriptor becomes its nearest word; like words have like "
+            "colours. Signatures are compared by chi-squared distance.",
+            pipeline(record),
+        ),
+        plot(
+            record,
+            "fig2_clarity",
+            "Fig. 2: from clear cases to ambiguous ones",
+            "Above each mosaic is its ambiguity: over 0.5, it lies nearer to another "
+            "class than to its own.",
+            clarity,
+        ),
+        plot(
+            record,
+            "fig4_retrieval",
+            "Fig. 4: queries and their neighbours",
+            "The first case of each class, and its five nearest among other patients, "
+            "with their classes and distances.",
+            retrieval,
+        ),
     ]
+
+
+@needs_each("mosaic")
+def mosaics(record: Record) -> Plot:
+    caption = "Frames are registered, bent to fit and fused. The two pictures are not to one scale."
+    figure = tiles(record.pictures, {"mosaic": ["One frame", "The largest piece"]}, 4.8)
+    return plot(record, "mosaic", "mosaic", caption, figure)
 
 
 def star(axes: Axes, values: dict[str, float], present: Collection[str] = ()) -> None:
@@ -118,23 +110,19 @@ def star(axes: Axes, values: dict[str, float], present: Collection[str] = ()) ->
         label.set(fontsize=6 + 4 * radius, fontweight="bold" if name in present else "normal")
 
 
-def star_plots(records: Sequence[Record]) -> list[Exhibit]:
-    exhibits: list[Exhibit] = []
-    for record in of_kind(records, "stars"):
-        figure, (top, bottom) = style.panels(2, len(record.pictures["cases"]), 2.1)
-        for place, picture in enumerate(record.pictures["cases"]):
-            top[place].imshow(picture)
-            top[place].set_axis_off()
-            style.title(top[place], f"Neighbour {place}" if place else "Query")
-            polar = figure.add_subplot(bottom[place].get_subplotspec(), projection="polar")
-            bottom[place].remove()
-            values, present = (record.tables[name].iloc[place] for name in ("estimated", "present"))
-            star(polar, values.to_dict(), present.index[present])
-        caption = (
-            "Each case's semantic signature, learned without it. Concepts in bold are those "
-            "judged present."
-        )
-        exhibits.append(
-            plot(record, "fig10_stars", "Fig. 10: retrieval with concepts", caption, figure)
-        )
-    return exhibits
+@needs_each("stars")
+def star_plots(record: Record) -> Plot:
+    figure, (top, bottom) = style.panels(2, len(record.pictures["cases"]), 2.1)
+    for place, picture in enumerate(record.pictures["cases"]):
+        top[place].imshow(picture)
+        top[place].set_axis_off()
+        style.title(top[place], f"Neighbour {place}" if place else "Query")
+        polar = figure.add_subplot(bottom[place].get_subplotspec(), projection="polar")
+        bottom[place].remove()
+        values, present = (record.tables[name].iloc[place] for name in ("estimated", "present"))
+        star(polar, values.to_dict(), present.index[present])
+    caption = (
+        "Each case's semantic signature, learned without it. Concepts in bold are those "
+        "judged present."
+    )
+    return plot(record, "fig10_stars", "Fig. 10: retrieval with concepts", caption, figure)

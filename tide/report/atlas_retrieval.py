@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import pandas as pd
 
 from tide.names import ATLAS_METHODS, DENSE_SIFT, FEATURES, PHANTOM
-from tide.records import Record, of_kind
+from tide.records import Record
 from tide.report import style
-from tide.report.exhibit import Exhibit, Plot, Table, origin, stamp
+from tide.report.exhibit import Plot, Table, stamp
+from tide.report.needs import needs, needs_each
 
 COLOURS = dict(
     zip(ATLAS_METHODS, (style.PALETTE[i] for i in (1, 2, 4, 7, 3, 5, 0, 9)), strict=True)
@@ -17,8 +18,7 @@ STANDS_IN = "The paper's databases are private; these data stand in for them."
 
 def tabled(found: Sequence[Record], table: str) -> pd.DataFrame:
     parts = [
-        r.tables[table].assign(dataset=r.dataset, profile=r.profile, origin=origin(r))
-        for r in found
+        r.tables[table].assign(dataset=r.dataset, profile=r.profile, origin=r.origin) for r in found
     ]
     data = pd.concat(parts, ignore_index=True)
     return data[["dataset", *data.columns.drop("dataset")]]
@@ -33,9 +33,8 @@ def description(record: Record) -> str:
     return text.format(record.dataset, **record.facts) + (thin if record.facts["thin"] else "")
 
 
-def accuracy_table(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := of_kind(records, "retrieval")):
-        return []
+@needs("retrieval")
+def accuracy_table(found: list[Record]) -> Table:
     data = tabled(found, "accuracy")
     shown = pd.DataFrame(
         {
@@ -55,21 +54,18 @@ def accuracy_table(records: Sequence[Record]) -> list[Exhibit]:
         + " ".join(map(description, found))
     )
     data = data.assign(method=shown["Method"])
-    return [
-        Table(
-            "atlas_accuracy",
-            "Smart Atlas: classification by retrieval",
-            caption,
-            stamp(found),
-            data,
-            shown,
-        )
-    ]
+    return Table(
+        "atlas_accuracy",
+        "Smart Atlas: classification by retrieval",
+        caption,
+        stamp(found),
+        data,
+        shown,
+    )
 
 
-def accuracy_curves(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := of_kind(records, "retrieval")):
-        return []
+@needs("retrieval")
+def accuracy_curves(found: list[Record]) -> Plot:
     figure, grid = style.panels(len(found), 2, 3.4)
     for record, (left, right) in zip(found, grid, strict=True):
         roc, by_k = record.tables["roc"], record.tables["by_k"]
@@ -94,20 +90,17 @@ def accuracy_curves(records: Sequence[Record]) -> list[Exhibit]:
         )
         style.title(right, f"{record.facts['classes']} classes")
     caption = f"Leave-one-patient-out. The ROC is at five neighbours; NBNN has no k. {STANDS_IN}"
-    return [
-        Plot(
-            "atlas_fig5_classification",
-            "Smart Atlas Fig. 5: classification",
-            caption,
-            stamp(found),
-            figure,
-        )
-    ]
+    return Plot(
+        "atlas_fig5_classification",
+        "Smart Atlas Fig. 5: classification",
+        caption,
+        stamp(found),
+        figure,
+    )
 
 
-def invariance_table(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := of_kind(records, "invariance")):
-        return []
+@needs("invariance")
+def invariance_table(found: list[Record]) -> Table:
     data = tabled(found, "changes")
     shown = pd.DataFrame(
         {
@@ -123,13 +116,11 @@ def invariance_table(records: Sequence[Record]) -> list[Exhibit]:
         "Dense SIFT signatures of images that were changed behind a fixed round window. "
         "Distances are medians."
     )
-    return [
-        Table("atlas_invariance", "Smart Atlas: invariance", caption, stamp(found), data, shown)
-    ]
+    return Table("atlas_invariance", "Smart Atlas: invariance", caption, stamp(found), data, shown)
 
 
-def tracking_table(records: Sequence[Record]) -> list[Exhibit]:
-    exhibits: list[Exhibit] = []
+@needs_each("tracking")
+def tracking_table(record: Record) -> Table:
     headings = {
         "frames": "Frames",
         "pieces": "Pieces",
@@ -139,20 +130,14 @@ def tracking_table(records: Sequence[Record]) -> list[Exhibit]:
         "worst_error": "Worst error of a step (px)",
         "drift": "Error at the end (px)",
     }
-    for record in of_kind(records, "tracking"):
-        shown = record.tables["videos"].round(2).rename(columns=headings).astype(str)
-        truth = (
-            "Its motion is known." if record.dataset == PHANTOM else "Its true motion is unknown."
-        )
-        caption = f"One row a video, in pixels of 192 px frames: a third of a Cellvizio's. {truth}"
-        exhibits.append(
-            Table(
-                "atlas_tracking",
-                "Smart Atlas: registration",
-                caption,
-                stamp([record]),
-                tabled([record], "videos"),
-                shown,
-            )
-        )
-    return exhibits
+    shown = record.tables["videos"].round(2).rename(columns=headings).astype(str)
+    truth = "Its motion is known." if record.dataset == PHANTOM else "Its true motion is unknown."
+    caption = f"One row a video, in pixels of 192 px frames: a third of a Cellvizio's. {truth}"
+    return Table(
+        "atlas_tracking",
+        "Smart Atlas: registration",
+        caption,
+        stamp([record]),
+        tabled([record], "videos"),
+        shown,
+    )

@@ -10,7 +10,8 @@ from tide.metrics.intervals import mean_interval
 from tide.profiles import ABLATIONS, METHODS, PROFILES, REAL, SWELL, TIDE, TITLES
 from tide.records import Record, of_kind
 from tide.report import style
-from tide.report.exhibit import Exhibit, Plot, Table, by_run, origin, stamp
+from tide.report.exhibit import Exhibit, Plot, Table, by_run, stamp
+from tide.report.needs import needs
 
 
 def repeats(record: Record) -> np.ndarray:
@@ -44,7 +45,7 @@ def auc_rows(found: Sequence[Record]) -> pd.DataFrame:
                 "profile": record.profile,
                 "network": PROFILES[record.profile].scale,
                 "budget": budget(record),
-                "origin": origin(record),
+                "origin": record.origin,
             }
         )
     return pd.DataFrame(rows).round(2)
@@ -63,13 +64,8 @@ def protocol(found: Sequence[Record]) -> str:
     return " ".join(sentences)
 
 
-def of_the_paper(records: Sequence[Record]) -> list[Record]:
-    return [record for record in of_kind(records, "auc") if record.method in METHODS]
-
-
-def table_one(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := of_the_paper(records)):
-        return []
+@needs("auc", methods=METHODS)
+def table_one(found: list[Record]) -> Table:
     data = auc_rows(found)
     shown = pd.DataFrame(
         {
@@ -88,21 +84,18 @@ def table_one(records: Sequence[Record]) -> list[Exhibit]:
         "share videos, so these figures do not predict accuracy on new patients. Swell is this "
         "project's generator."
     )
-    return [
-        Table(
-            "table1_auc",
-            "Table I: training on real and on synthetic images",
-            caption,
-            stamp(found),
-            data,
-            shown,
-        )
-    ]
+    return Table(
+        "table1_auc",
+        "Table I: training on real and on synthetic images",
+        caption,
+        stamp(found),
+        data,
+        shown,
+    )
 
 
-def table_one_as_published(records: Sequence[Record]) -> list[Exhibit]:
-    if not of_the_paper(records):
-        return []
+@needs("auc", methods=METHODS)
+def table_one_as_published(_: list[Record]) -> Table:
     rows = [
         (name, METHODS[m], *value)
         for name, column in paper.AUC.items()
@@ -117,12 +110,12 @@ def table_one_as_published(records: Sequence[Record]) -> list[Exhibit]:
     )
     caption = "AUC in percent, copied from the paper. Nothing in this table was measured here."
     stamped = "Data: KID, Kvasir-Capsule · Profile: none, the paper's own results"
-    return [Table("table1_paper", "Table I as the paper prints it", caption, stamped, data, shown)]
+    return Table("table1_paper", "Table I as the paper prints it", caption, stamped, data, shown)
 
 
-def roc_curves(records: Sequence[Record]) -> list[Exhibit]:
-    if not (runs := by_run(found := of_the_paper(records))):
-        return []
+@needs("auc", methods=METHODS)
+def roc_curves(found: list[Record]) -> Plot:
+    runs = by_run(found)
     figure, grid = style.panels(1, len(runs), 5.1)
     for (run, group), axes in zip(runs.items(), grid[0], strict=True):
         axes.plot([0, 1], [0, 1], color="0.7", linestyle=":")
@@ -145,19 +138,17 @@ def roc_curves(records: Sequence[Record]) -> list[Exhibit]:
         axes.legend(title="Trained on: AUC (%)", loc="lower right", frameon=False, fontsize=9)
         style.title(axes, style.run_title(*run, runs))
     caption = "The curves behind Table I, averaged over folds and repeats."
-    return [Plot("table1_roc", "ROC curves on real frames", caption, stamp(found), figure)]
+    return Plot("table1_roc", "ROC curves on real frames", caption, stamp(found), figure)
 
 
-def ablation(records: Sequence[Record]) -> list[Exhibit]:
+@needs("auc", "training", methods=(TIDE, *ABLATIONS))
+def ablation(records: list[Record]) -> list[Exhibit]:
     fits = {
         record.identity: record.tables["summary"]["psnr"].mean()
         for record in of_kind(records, "training")
-        if record.method in (TIDE, *ABLATIONS)
     }
     found, changes = [], []
-    for group in by_run(
-        r for r in of_kind(records, "auc") if r.method in (TIDE, *ABLATIONS)
-    ).values():
+    for group in by_run(of_kind(records, "auc")).values():
         if len(group) > 1 and group[0].method == TIDE:
             found += group
             differences = [repeats(record) - repeats(group[0]) for record in group[1:]]

@@ -12,6 +12,7 @@ from tide.names import KID, KVASIR
 from tide.profiles import ABLATIONS, METHODS, REAL, SWELL, TIDE, TITLES
 from tide.records import Record
 from tide.report.auc import repeats
+from tide.report.verdicts import Topic
 
 AUC_MARGIN = 3.0  # points within which two AUCs count as the same
 COPY_MARGIN = 1.0  # points of flagged images, over the rate of unseen patients' frames
@@ -58,6 +59,8 @@ class Claim:
     measure: Callable[[Evidence], np.ndarray]  # replicates of the quantity
     bounds: tuple[float, float]
     form: str = "+.1f"
+    topic: Topic = Topic.OTHER
+    subject: str = ""
 
 
 def auc_gap(first: str, second: str, evidence: Evidence) -> np.ndarray:
@@ -92,7 +95,7 @@ def tide_feature_lead(evidence: Evidence) -> np.ndarray:
 
 
 DIVERSITY_CLAIMS = [
-    Claim("Fig. 8", text, "an ordering", measure, bounds, "+.2f")
+    Claim("Fig. 8", text, "an ordering", measure, bounds, "+.2f", Topic.DIVERSITY)
     for text, measure, bounds in (
         (
             "Features: both VAEs and TS-GAN are more diverse than the other GANs (smallest lead)",
@@ -130,17 +133,28 @@ def table_claims(dataset: str) -> list[Claim]:
     """Table I's orderings can be tried on any data; its values only on the paper's two sets."""
     theirs = {method: value for method, (value, _) in paper.AUC.get(dataset, {}).items()}
 
-    def gap(where: str, text: str, other: str, least: float) -> Claim:
+    def gap(where: str, text: str, other: str, least: float, topic: Topic) -> Claim:
         value = f"{theirs[TIDE] - theirs[other]:+.1f}" if theirs else "not on this data"
-        return Claim(where, text, value, partial(auc_gap, TIDE, other), (least, inf))
+        lead = partial(auc_gap, TIDE, other)
+        return Claim(where, text, value, lead, (least, inf), topic=topic, subject=TITLES[other])
 
     def value(method: str, auc: float) -> Claim:
         text, bounds = f"AUC of the {TITLES[method]} row", (auc - AUC_MARGIN, auc + AUC_MARGIN)
-        return Claim("Table I", text, f"{auc:.1f}", lambda seen: seen.auc(method), bounds, ".1f")
+        measure = partial(Evidence.auc, method=method)
+        return Claim("Table I", text, f"{auc:.1f}", measure, bounds, ".1f", Topic.VALUES)
 
     return [
-        gap("Abstract", "TIDE's images can replace real ones (AUC lead)", REAL, -AUC_MARGIN),
-        *(gap("Table I", f"TIDE beats {TITLES[rival]} (AUC lead)", rival, 0) for rival in RIVALS),
+        gap(
+            "Abstract",
+            "TIDE's images can replace real ones (AUC lead)",
+            REAL,
+            -AUC_MARGIN,
+            Topic.MAIN,
+        ),
+        *(
+            gap("Table I", f"TIDE beats {TITLES[rival]} (AUC lead)", rival, 0, Topic.RIVALS)
+            for rival in RIVALS
+        ),
         *(value(method, auc) for method, auc in theirs.items()),
     ]
 

@@ -1,4 +1,4 @@
-"""This run beside the committed one."""
+"""This run beside the reference run."""
 
 from collections.abc import Sequence
 
@@ -52,14 +52,14 @@ def against_reference(computed: Sequence[Record], reference: Sequence[Record]) -
             "Method": data["method"],
             "Measure": data["measure"],
             "This run": style.number(data["this_run"], ".2f"),
-            "Committed run": style.number(data["committed"], ".2f"),
+            "Reference run": style.number(data["committed"], ".2f"),
             "Difference": style.number(data["this_run"] - data["committed"], "+z.2f"),
         }
     )
     caption = (
-        "The committed run read 224 px copies of the frames. Another copy, processor or thread "
+        "The reference run read 224 px copies of the frames. Another copy, processor or thread "
         "count changes the rounding, and training magnifies that as a new seed would."
     )
     return [
-        Table("comparison", "This run beside the committed one", caption, stamp(found), data, shown)
+        Table("comparison", "This run beside the reference run", caption, stamp(found), data, shown)
     ]

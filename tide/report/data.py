@@ -1,14 +1,13 @@
 """What is in the data, and what mining does to it."""
 
-from collections.abc import Sequence
-
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from tide import paper
-from tide.records import Record, of_kind
+from tide.records import Record
 from tide.report import style
 from tide.report.exhibit import Exhibit, Plot, Table, stamp
+from tide.report.needs import needs
 
 MEASURES = {
     "videos": "Videos covered",
@@ -18,9 +17,8 @@ MEASURES = {
 }
 
 
-def frame_counts(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := of_kind(records, "frames")):
-        return []
+@needs("frames")
+def frame_counts(found: list[Record]) -> Table:
     data = style.stacked(found, "classes").drop(columns="method")
     data["paper_frames"] = (
         data["label"].map(paper.FRAME_COUNTS).where(data["dataset"].isin(list(paper.AUC)))
@@ -40,11 +38,12 @@ def frame_counts(records: Sequence[Record]) -> list[Exhibit]:
         if (count := record.facts["beside_a_neighbour"])
     ]
     caption = " ".join(["A video counts as a patient.", *notes])
-    return [Table("data_frames", "The frames", caption, stamp(found), data, shown)]
+    return Table("data_frames", "The frames", caption, stamp(found), data, shown)
 
 
-def frames_by_patient(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := [r for r in of_kind(records, "frames") if len(r.tables["patients"])]):
+@needs("frames")
+def frames_by_patient(records: list[Record]) -> list[Exhibit]:
+    if not (found := [r for r in records if len(r.tables["patients"])]):
         return []
     figure, grid = style.panels(len(found), 2, 2.6, sharey="row")
     for record, row in zip(found, grid, strict=True):
@@ -61,9 +60,8 @@ def frames_by_patient(records: Sequence[Record]) -> list[Exhibit]:
     return [Plot("data_patients", "Frames from each patient", caption, stamp(found), figure)]
 
 
-def mining_against_random(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := of_kind(records, "mining")):
-        return []
+@needs("mining")
+def mining_against_random(found: list[Record]) -> Table:
     whose = ["dataset", "profile", "picks"]
     draws = style.stacked(found, "draws").drop(columns="method")
     values = draws.melt([*whose, "choice"], var_name="measure").dropna()
@@ -89,8 +87,6 @@ def mining_against_random(records: Sequence[Record]) -> list[Exhibit]:
         caption += (
             " Mining knows each frame's video and number, and aims at the first two measures."
         )
-    return [
-        Table(
-            "data_mining", "Mined frames against random draws", caption, stamp(found), data, shown
-        )
-    ]
+    return Table(
+        "data_mining", "Mined frames against random draws", caption, stamp(found), data, shown
+    )

@@ -5,18 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from tide import paper
 from tide.metrics.intervals import mean_interval
 from tide.names import BACKBONE_TITLES
 from tide.profiles import METHODS, TITLES
 from tide.records import Record, of_kind
 from tide.report import style
-from tide.report.exhibit import Exhibit, Plot, Table, by_run, origin, stamp
+from tide.report.exhibit import Plot, Table, by_run, stamp
+from tide.report.needs import needs
 
 KINDS = ("pixel-diversity", "feature-diversity")
-
-
-def diversity_records(records: Sequence[Record]) -> list[Record]:
-    return [record for kind in KINDS for record in of_kind(records, kind)]
 
 
 def kernel(record: Record) -> str:
@@ -36,16 +34,15 @@ def diversity_rows(found: Sequence[Record]) -> pd.DataFrame:
             }
             ratio = {"relative": score["synthetic"] / score["real"], "low": low, "high": high}
             rows.append(
-                {**run, "kernel": kernel(record), **score, **ratio, "origin": origin(record)}
+                {**run, "kernel": kernel(record), **score, **ratio, "origin": record.origin}
             )
     return pd.DataFrame(rows)
 
 
-def diversity_bars(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := [record for record in diversity_records(records) if record.method in METHODS]):
-        return []
+@needs(*KINDS, methods=METHODS)
+def diversity_bars(found: list[Record]) -> Plot:
     runs = by_run(found)
-    figure, grid = style.panels(len(runs), len(KINDS), 3.0, sharey=True)
+    figure, grid = style.panels(len(runs), len(KINDS), 3.3, sharey=True)
     for (run, group), row in zip(runs.items(), grid, strict=True):
         for kind, axes in zip(KINDS, row, strict=True):
             if not (chosen := of_kind(group, kind)):
@@ -66,6 +63,7 @@ def diversity_bars(records: Sequence[Record]) -> list[Exhibit]:
                 places, [style.legend_title(r).replace(" (", "\n(") for r in chosen], fontsize=9
             )
             axes.set_xlim(-0.5 - 1 / len(chosen) ** 2, len(chosen) - 0.5 + 1 / len(chosen) ** 2)
+            axes.set_xlabel(f"The paper: {paper.DIVERSITY[kind]}", fontsize=8.5, color="0.3")
             style.title(axes, f"{style.run_title(*run, runs)}: {kernel(chosen[0])}")
         row[0].set_ylabel("Relative diversity (best at 1)")
     figure.legend(
@@ -73,14 +71,14 @@ def diversity_bars(records: Sequence[Record]) -> list[Exhibit]:
     )
     caption = (
         "A synthetic set's Vendi score over the real set's, at equal sample counts, with 95% "
-        "jackknife intervals. The paper's text gives orderings but no values."
+        "jackknife intervals. The paper's text gives no values, only the orderings under each "
+        "panel."
     )
-    return [Plot("fig8_diversity", "Fig. 8: relative diversity", caption, stamp(found), figure)]
+    return Plot("fig8_diversity", "Fig. 8: relative diversity", caption, stamp(found), figure)
 
 
-def diversity_table(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := diversity_records(records)):
-        return []
+@needs(*KINDS)
+def diversity_table(found: list[Record]) -> Table:
     data = diversity_rows(found)
     cells = data.assign(
         cell=style.with_interval(data, "relative", ".2f"),
@@ -97,6 +95,6 @@ def diversity_table(records: Sequence[Record]) -> list[Exhibit]:
     )
     counts = " or ".join(map(str, data["samples"].unique()))
     caption = f"With 95% jackknife intervals, from {counts} images a set. The CSV has the scores."
-    return [
-        Table("fig8_values", "Relative diversity, as numbers", caption, stamp(found), data, shown)
-    ]
+    return Table(
+        "fig8_values", "Relative diversity, as numbers", caption, stamp(found), data, shown
+    )

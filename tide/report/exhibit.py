@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from tide.atomic import write_atomically
 from tide.names import PHANTOM
 from tide.profiles import PROFILES
-from tide.records import Record, of_kind
+from tide.records import Record
 from tide.text import escape_markdown, spreadsheet
 
 SHAREABLE = "tide_shareable"  # output metadata: only such pictures stay in a committed notebook
@@ -29,17 +30,8 @@ LATEX = {
 }
 
 
-def origin(record: Record) -> str:
-    return record.origin
-
-
 def origins(records: Iterable[Record]) -> str:
-    return " and ".join(sorted({origin(record) for record in records}))
-
-
-def one_for_all_data(records: Iterable[Record], kind: str) -> list[Record]:
-    """Where a result does not depend on the frames, one record serves: this run's, if any."""
-    return sorted(of_kind(records, kind), key=lambda record: record.redrawn)[:1]
+    return " and ".join(sorted({record.origin for record in records}))
 
 
 def by_run(records: Iterable[Record]) -> dict[tuple[str, str], list[Record]]:
@@ -75,6 +67,9 @@ class Table:
     def escaped(self, escape: Callable[[str], str]) -> pd.DataFrame:
         return self.shown.astype(str).map(escape).rename(columns=escape)
 
+    def words(self) -> str:
+        return " ".join(map(str, [self.title, *self.shown.columns, *self.shown.values.flat]))
+
     def markdown(self) -> str:
         body = self.escaped(escape_markdown).to_markdown(index=False, disable_numparse=True)
         title, caption, stamped = map(escape_markdown, (self.title, self.caption, self.stamp))
@@ -109,6 +104,9 @@ class Plot:
         self.figure.supxlabel(
             self.stamp, x=0.005, ha="left", fontsize=8, color="0.35", parse_math=False
         )
+
+    def words(self) -> str:
+        return " ".join(text.get_text() for text in self.figure.findobj(Text))
 
     def rendered(self, form: str) -> bytes:
         stream = io.BytesIO()

@@ -7,8 +7,9 @@ import pandas as pd
 
 from tide.metrics.intervals import mean_interval
 from tide.names import KID, KVASIR, PHANTOM
-from tide.profiles import FOLD_GENERATORS, PAPER, REAL, SMOKE, TITLES
+from tide.profiles import FOLD_GENERATORS, PAPER, REAL, SMOKE, TIDE, TITLES
 from tide.records import Record, of_kind
+from tide.report import diversity
 from tide.report.atlas_claims import atlas_rows
 from tide.report.claims import (
     AUC_MARGIN,
@@ -22,10 +23,12 @@ from tide.report.claims import (
     claims_on,
     table_claims,
 )
-from tide.report.exhibit import Exhibit, Table, by_run, stamp
+from tide.report.exhibit import Table, by_run, stamp
+from tide.report.needs import needs
 from tide.report.unseen import NO_VERDICT, unseen_rows
-from tide.report.verdicts import INCONCLUSIVE, Row, measured
+from tide.report.verdicts import INCONCLUSIVE, Row, Topic, measured
 
+JUDGED = ("auc", *diversity.KINDS, "unseen", "fidelity", "retrieval", "invariance", "perception")
 RULE = (
     "A claim is supported if our whole 95% interval lies in the range that it needs, contradicted "
     "if wholly outside, and otherwise inconclusive. Only networks of the published size earn "
@@ -42,7 +45,8 @@ def judged(claim: Claim, dataset: str, profile: str, records: Sequence[Record]) 
     except NotComputedError as missing:
         return Row(*known, f"not computed for {missing}", INCONCLUSIVE, profile=profile)
     found = (replicates.mean(), *mean_interval(replicates))
-    return measured(known, found, claim.bounds, evidence.used, claim.form)
+    row = measured(known, found, claim.bounds, evidence.used, claim.form)
+    return row._replace(topic=claim.topic, subject=claim.subject)
 
 
 def beyond_the_paper(records: Sequence[Record]) -> list[Row]:
@@ -60,7 +64,8 @@ def beyond_the_paper(records: Sequence[Record]) -> list[Row]:
                 row = row._replace(
                     ours=f"{row.ours}; the judge gives no verdict", verdict=INCONCLUSIVE
                 )
-            rows.append(row)
+            topic = Topic.UNSEEN if line.method == TITLES[TIDE] else Topic.OTHER
+            rows.append(row._replace(topic=topic, subject=line.judge))
     for record in of_kind(records, "fidelity"):
         rates = 100 * record.tables["folds"].pivot(
             index="fold", columns="source", values="copy_rate"
@@ -69,19 +74,17 @@ def beyond_the_paper(records: Sequence[Record]) -> list[Row]:
             excess = rates[method] - rates[REAL]
             text = f"{TITLES[method]}'s sets can be shared unfiltered (excess of copies, points)"
             known = ("Sec. V", record.dataset, text, "an argument")
-            rows.append(
-                measured(
-                    known, (excess.mean(), *mean_interval(excess)), (-inf, COPY_MARGIN), [record]
-                )
-            )
+            found = (excess.mean(), *mean_interval(excess))
+            row = measured(known, found, (-inf, COPY_MARGIN), [record])
+            rows.append(row._replace(topic=Topic.COPIES if method == TIDE else Topic.OTHER))
     return rows
 
 
-def ledger_rows(records: Sequence[Record]) -> pd.DataFrame:
+def judge_all(records: Sequence[Record]) -> list[Row]:
     real = [r for r in records if r.dataset != PHANTOM and r.profile != SMOKE.name]
     runs = {run: group for run, group in by_run(real).items() if of_kind(group, "auc")}
-    rows = [judged(claim, *run, runs[run]) for run in sorted(runs) for claim in claims_on(run[0])]
-    rows[1:1] = beyond_the_paper(real)
+    tried = [judged(claim, *run, runs[run]) for run in sorted(runs) for claim in claims_on(run[0])]
+    rows = [*tried[:1], *beyond_the_paper(real), *tried[1:]]  # the main claim leads
     for dataset, reason in ((KVASIR, "this run gives no verdict"), (KID, NEEDS_KID)):
         if dataset not in {name for name, _ in runs}:
             unrun = claims_on(dataset) if dataset == KVASIR and not runs else table_claims(dataset)
@@ -89,12 +92,15 @@ def ledger_rows(records: Sequence[Record]) -> pd.DataFrame:
     rows += [Row(*claim) for claim in UNTESTABLE]
     if not any(profile == PAPER.name for _, profile in runs):
         rows.append(Row(*NOT_RUN_IN_FULL))
-    return pd.DataFrame(rows + atlas_rows(real))
+    return rows + atlas_rows(real)
 
 
-def ledger(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := of_kind(records, "auc")):
-        return []
+def ledger_rows(records: Sequence[Record]) -> pd.DataFrame:
+    return pd.DataFrame(judge_all(records)).drop(columns=["topic", "subject"])
+
+
+@needs(*JUDGED)
+def ledger(records: list[Record]) -> Table:
     data = ledger_rows(records)
     headings = {
         "where": "Where",
@@ -109,4 +115,5 @@ def ledger(records: Sequence[Record]) -> list[Exhibit]:
     runs = data[["dataset", "profile"]].itertuples(index=False)
     titled = data.assign(dataset=[f"{name}, {profile}".strip(", ") for name, profile in runs])
     shown = titled[list(headings)].rename(columns=headings)
-    return [Table("ledger", "The ledger of claims", RULE, stamp(found), data, shown)]
+    stamped = stamp(of_kind(records, "auc") or records)
+    return Table("ledger", "The ledger of claims", RULE, stamped, data, shown)

@@ -1,75 +1,66 @@
 """Figures made of frames: examples, reconstructions, and Figs. 4 to 7."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from matplotlib.figure import Figure
 
 from tide.names import KID, slug
-from tide.records import Record, of_kind
+from tide.records import Record
 from tide.report import style
 from tide.report.exhibit import Exhibit, Plot, by_run, stamp
+from tide.report.needs import needs, needs_each
 
-GAP = 3
 TILES = 8
 
 
 def sheet(rows: dict[str, np.ndarray]) -> Figure:
     figure, grid = style.panels(len(rows), 2, 1.05, width_ratios=(1.7, TILES))
     for (label, tiles), (margin, axes) in zip(rows.items(), grid, strict=True):
-        spaced = np.pad(
-            tiles, ((0, TILES - len(tiles)), (0, 0), (0, GAP), (0, 0)), constant_values=255
-        )
-        axes.imshow(np.concatenate(spaced, axis=1), interpolation="none")
+        axes.imshow(style.side_by_side(tiles, TILES - len(tiles)), interpolation="none")
         margin.text(1, 0.5, label, ha="right", va="center", fontsize=9, in_layout=False)
         margin.set_axis_off()
         axes.set_axis_off()
     return figure
 
 
-def frame_sheets(
-    records: Sequence[Record], kind: str, name: str, title: str, caption: str
-) -> list[Exhibit]:
-    return [
-        Plot(name, title, caption, stamp([record]), sheet(record.pictures), record.shows_patients)
-        for record in of_kind(records, kind)
-    ]
+def frame_sheet(record: Record, name: str, title: str, caption: str) -> Plot:
+    figure = sheet(record.pictures)
+    return Plot(name, title, caption, stamp([record]), figure, record.shows_patients)
 
 
-def example_frames(records: Sequence[Record]) -> list[Exhibit]:
+@needs_each("examples")
+def example_frames(record: Record) -> Plot:
     caption = "Evenly spaced through each class, at the size that the networks see."
-    return frame_sheets(records, "examples", "data_examples", "Example frames", caption)
+    return frame_sheet(record, "data_examples", "Example frames", caption)
 
 
-def reconstructions(records: Sequence[Record]) -> list[Exhibit]:
+@needs_each("reconstructions")
+def reconstructions(record: Record) -> Plot:
     caption = (
-        "Training frames, the same frames decoded from their six latents, and a straight walk from "
+        "Training frames, the same frames decoded from their latents, and a straight walk from "
         "the first one's latents to the last one's."
     )
-    return frame_sheets(
-        records,
-        "reconstructions",
-        "training_reconstructions",
-        "Reconstructions and a latent walk",
-        caption,
-    )
+    title = "Reconstructions and a latent walk"
+    return frame_sheet(record, "training_reconstructions", title, caption)
 
 
-def closest_pairs(records: Sequence[Record]) -> list[Exhibit]:
+@needs_each("pairs")
+def closest_pairs(record: Record) -> Plot:
     caption = "TIDE's samples that come nearest to a training frame, each above that frame."
-    return frame_sheets(records, "pairs", "copy_pairs", "The closest pairs", caption)
+    return frame_sheet(record, "copy_pairs", "The closest pairs", caption)
 
 
-def real_beside_synthetic(records: Sequence[Record]) -> list[Exhibit]:
-    number = 4 if any(record.dataset == KID for record in records) else 5
+@needs_each("beside")
+def real_beside_synthetic(record: Record) -> Plot:
+    number = 4 if record.dataset == KID else 5
     title = f"Fig. {number}: real frames beside TIDE's"
     caption = "TIDE's rows are its first samples, neither picked nor screened."
-    return frame_sheets(records, "beside", f"fig{number}_real_and_synthetic", title, caption)
+    return frame_sheet(record, f"fig{number}_real_and_synthetic", title, caption)
 
 
-def sample_sheets(records: Sequence[Record]) -> list[Exhibit]:
+@needs("sheet")
+def sample_sheets(records: list[Record]) -> list[Exhibit]:
     exhibits: list[Exhibit] = []
-    for (dataset, profile), found in by_run(of_kind(records, "sheet")).items():
+    for (dataset, profile), found in by_run(records).items():
         passed = "; ".join(
             f"{style.legend_title(r)} {r.facts['passed']} of {r.facts['screened']}" for r in found
         )

@@ -19,6 +19,7 @@ METHOD_COLOURS = {REAL: (0.15, 0.15, 0.15)} | {
 }
 CLASS_COLOURS = {"normal": PALETTE[0], "abnormal": PALETTE[3]}
 WIDTH = 10.0
+GAP = 3  # pixels between tiles
 
 
 def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figure, np.ndarray]:
@@ -31,8 +32,14 @@ def title(axes: Axes, text: str) -> None:
     axes.set_title(text, loc="left", fontsize=10, parse_math=False)
 
 
+def side_by_side(tiles: np.ndarray, blanks: int = 0) -> np.ndarray:
+    spaced = np.pad(tiles, ((0, blanks), (0, 0), (0, GAP), (0, 0)), constant_values=255)
+    return np.concatenate(spaced, axis=1)
+
+
 def legend_title(record: Record) -> str:
-    return TITLES[record.method] + (" (redrawn)" if record.redrawn else "")
+    mark = " (yours)" if record.changes else " (redrawn)" if record.redrawn else ""
+    return TITLES[record.method] + mark
 
 
 def run_title(dataset: str, profile: str, runs: Iterable[tuple[str, str]]) -> str:
@@ -50,6 +57,12 @@ def stacked(records: Sequence[Record], table: str) -> pd.DataFrame:
         for r in records
     ]
     return pd.concat(parts, ignore_index=True)
+
+
+def listed(parts: Iterable[str]) -> str:
+    """As in `a, b and c`."""
+    words = list(parts)
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def number(values: pd.Series, form: str) -> pd.Series:

@@ -1,18 +1,16 @@
 """How training went."""
 
-from collections.abc import Sequence
-
 import pandas as pd
 
 from tide.profiles import TIDE
-from tide.records import Record, of_kind
+from tide.records import Record
 from tide.report import style
-from tide.report.exhibit import Exhibit, Plot, Table, origin, stamp
+from tide.report.exhibit import Plot, Table, stamp
+from tide.report.needs import needs
 
 
-def training_curves(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := of_kind(records, "training", TIDE)):
-        return []
+@needs("training", methods=[TIDE])
+def training_curves(found: list[Record]) -> Plot:
     figure, grid = style.panels(len(found), 2, 2.8)
     for record, (errors, divergences) in zip(found, grid, strict=True):
         for label, history in record.tables["history"].groupby("label", sort=False):
@@ -22,16 +20,15 @@ def training_curves(records: Sequence[Record]) -> list[Exhibit]:
         errors.set(xlabel="Step", ylabel="Reconstruction loss", yscale="log")
         divergences.set(xlabel="Step", ylabel="KL divergence (nats)", ylim=(0, None))
         errors.legend(frameon=False)
-        style.title(errors, f"{record.dataset}, {origin(record)}")
+        style.title(errors, f"{record.dataset}, {record.origin}")
     caption = "One TIDE for each class. A KL that fell to zero would mean a collapsed posterior."
-    return [Plot("training_curves", "Training TIDE", caption, stamp(found), figure)]
+    return Plot("training_curves", "Training TIDE", caption, stamp(found), figure)
 
 
-def training_summary(records: Sequence[Record], method: str | None = None) -> list[Exhibit]:
-    if not (found := of_kind(records, "training", method)):
-        return []
+@needs("training")
+def training_summary(found: list[Record]) -> Table:
     data = style.stacked(found, "summary")
-    data["origin"] = [origin(record) for record in found for _ in record.tables["summary"].index]
+    data["origin"] = [record.origin for record in found for _ in record.tables["summary"].index]
     shown = pd.DataFrame(
         {
             "Data": data["dataset"],
@@ -50,4 +47,4 @@ def training_summary(records: Sequence[Record], method: str | None = None) -> li
         "have one. A GAN's parameters include its critics. Trained on: "
         f"{'; '.join(data['hardware'].unique())}."
     )
-    return [Table("training_summary", "Training cost and fit", caption, stamp(found), data, shown)]
+    return Table("training_summary", "Training cost and fit", caption, stamp(found), data, shown)

@@ -7,49 +7,30 @@ import pandas as pd
 from tide import paper
 from tide.records import Record
 from tide.report import style
-from tide.report.exhibit import Exhibit, Plot, Table, one_for_all_data, stamp
+from tide.report.exhibit import Exhibit, Plot, Table, stamp
+from tide.report.needs import needs_one
 
 ANSWERS = "the paper's readers, on the paper's own images"
 
 
-def rate_table(found: list[Record], name: str, title: str, measures: list[str], note: str) -> Table:
-    rates = found[0].tables["rates"]
-    data = rates[rates["measure"].isin(measures)].assign(
-        dataset="the paper's answers", profile=found[0].profile
-    )
-    data["paper_percent"] = [value for measure in measures for value in paper.TURING[measure][0]]
-    shown = {"Reader": [*paper.READERS, "Mean ± SD"]}
-    for measure, part in data.groupby("measure", sort=False):
-        mean, deviation = paper.TURING[str(measure)][1]
-        ours = f"{part['percent'].mean():.1f} ± {part['percent'].std(ddof=1):.1f}"
-        shown[f"{measure} (%)"] = [*style.with_interval(part, "percent", ".1f"), ours]
-        shown[f"{measure}, as printed"] = [
-            *style.number(part["paper_percent"], ".1f"),
-            f"{mean} ± {deviation}",
-        ]
-    caption = f"Recomputed from the paper's counts, with exact 95% intervals. {note}"
-    return Table(name, title, caption, stamp(found, ANSWERS), data, pd.DataFrame(shown))
+def rate_table(
+    data: pd.DataFrame, readers: Sequence[str], name: str, title: str, caption: str, stamped: str
+) -> Table:
+    """A row a reader and a column a measure, with the paper's beside it where `data` has that."""
+    shown = {"Reader": [*readers, "Mean ± SD"]}
+    for measure, part in data.set_index("reader").groupby("measure", sort=False):
+        cells = style.with_interval(part, "percent", ".1f").reindex(readers, fill_value="")
+        spread = f" ± {part['percent'].std():.1f}" if len(part) > 1 else ""
+        shown[f"{measure} (%)"] = [*cells, f"{part['percent'].mean():.1f}{spread}"]
+        if "paper_percent" in part:
+            _, (mean, deviation) = paper.TURING[str(measure)]
+            printed = style.number(part["paper_percent"], ".1f")
+            shown[f"{measure}, as printed"] = [*printed, f"{mean} ± {deviation}"]
+    return Table(name, title, caption, stamped, data, pd.DataFrame(shown))
 
 
-def accuracy_tables(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := one_for_all_data(records, "turing")):
-        return []
-    tests, halves = list(paper.TURING)[:3], list(paper.TURING)[3:]
-    muddle = "The paper describes the first test as all real, then reports it as all synthetic."
-    return [
-        rate_table(found, "table2_turing", "Table II: accuracy in the Turing tests", tests, muddle),
-        rate_table(
-            found,
-            "table3_turing",
-            "Table III: the mixed test",
-            halves,
-            "A real image counts as a positive.",
-        ),
-    ]
-
-
-def detection_columns(data: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame(
+def skill_table(data: pd.DataFrame, name: str, title: str, caption: str, stamped: str) -> Table:
+    shown = pd.DataFrame(
         {
             "Reader": data["reader"],
             "d-prime": style.number(data["d_prime"], "z.2f"),
@@ -57,34 +38,47 @@ def detection_columns(data: pd.DataFrame) -> pd.DataFrame:
             "p against chance": style.number(data["p_chance"], ".3f"),
         }
     )
+    if "median_seconds" in data:
+        shown["Median time (s)"] = style.number(data["median_seconds"], ".1f")
+    return Table(name, title, caption, stamped, data, shown)
 
 
-def detection_table(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := one_for_all_data(records, "turing")):
-        return []
-    data = found[0].tables["mixed"].assign(dataset="the paper's answers", profile=found[0].profile)
-    shown = detection_columns(data)
+def papers_answers(record: Record, table: str) -> pd.DataFrame:
+    return record.tables[table].assign(dataset="the paper's answers", profile=record.profile)
+
+
+@needs_one("turing")
+def accuracy_tables(record: Record) -> list[Exhibit]:
+    data = papers_answers(record, "rates")
+    data["paper_percent"] = [value for values, _ in paper.TURING.values() for value in values]
+    is_half = data["measure"].isin(["Sensitivity", "Specificity"])
+
+    def table(rows: pd.DataFrame, name: str, title: str, note: str) -> Table:
+        caption = f"Recomputed from the paper's counts, with exact 95% intervals. {note}"
+        return rate_table(rows, paper.READERS, name, title, caption, stamp([record], ANSWERS))
+
+    muddle = "The paper describes the first test as all real, then reports it as all synthetic."
+    positive = "A real image counts as a positive."
+    return [
+        table(data[~is_half], "table2_turing", "Table II: accuracy in the Turing tests", muddle),
+        table(data[is_half], "table3_turing", "Table III: the mixed test", positive),
+    ]
+
+
+@needs_one("turing")
+def detection_table(record: Record) -> Table:
     caption = (
         "A d-prime of 0 is no discrimination; a negative bias leans towards answering 'real'. The "
         "p-value is Fisher's exact test. Failing to reject chance does not prove that the images "
         "are realistic."
     )
-    return [
-        Table(
-            "turing_detection",
-            "Skill and bias in the mixed test",
-            caption,
-            stamp(found, ANSWERS),
-            data,
-            shown,
-        )
-    ]
+    data, title = papers_answers(record, "mixed"), "Skill and bias in the mixed test"
+    return skill_table(data, "turing_detection", title, caption, stamp([record], ANSWERS))
 
 
-def interval_plot(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := one_for_all_data(records, "turing")):
-        return []
-    measures = list(found[0].tables["rates"].groupby("measure", sort=False))
+@needs_one("turing")
+def interval_plot(record: Record) -> Plot:
+    measures = list(record.tables["rates"].groupby("measure", sort=False))
     figure, grid = style.panels(1, len(measures), 1.9, sharex=True, sharey=True)
     for (measure, part), axes in zip(measures, grid[0], strict=True):
         reach = [part["percent"] - part["low"], part["high"] - part["percent"]]
@@ -95,12 +89,10 @@ def interval_plot(records: Sequence[Record]) -> list[Exhibit]:
     caption = (
         "Exact 95% intervals. Only the third test mixes both kinds, so only there is 50% chance."
     )
-    return [
-        Plot(
-            "turing_intervals",
-            "The Turing tests, with intervals",
-            caption,
-            stamp(found, ANSWERS),
-            figure,
-        )
-    ]
+    return Plot(
+        "turing_intervals",
+        "The Turing tests, with intervals",
+        caption,
+        stamp([record], ANSWERS),
+        figure,
+    )

@@ -8,10 +8,11 @@ import pandas as pd
 from tide.audit import NO_GUARANTEE
 from tide.names import BACKBONE_TITLES, RANDOM_FEATURES
 from tide.profiles import FOLD_GENERATORS, REAL, TITLES
-from tide.records import Record, of_kind
+from tide.records import Record
 from tide.report import style
 from tide.report.claims import AUC_MARGIN
-from tide.report.exhibit import Exhibit, Plot, Table, origin, stamp
+from tide.report.exhibit import Plot, Table, stamp
+from tide.report.needs import needs
 
 COLOUR = "colour"
 ROW_TITLES = {
@@ -47,7 +48,7 @@ def unseen_rows(record: Record) -> pd.DataFrame:
         rows.loc[REAL, "verdict"] = ""
         parts.append(rows.rename(ROW_TITLES).reset_index(names="method"))
     return pd.concat(parts, ignore_index=True).assign(
-        dataset=record.dataset, profile=record.profile, origin=origin(record)
+        dataset=record.dataset, profile=record.profile, origin=record.origin
     )
 
 
@@ -57,9 +58,8 @@ def groups_of(found: Sequence[Record]) -> str:
     return "".join(f" {name}{note}" for name in dict.fromkeys(unknown))
 
 
-def unseen_table(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := of_kind(records, "unseen")):
-        return []
+@needs("unseen")
+def unseen_table(found: list[Record]) -> Table:
     data = pd.concat(map(unseen_rows, found), ignore_index=True)
     shown = pd.DataFrame(
         {
@@ -85,12 +85,11 @@ def unseen_table(records: Sequence[Record]) -> list[Exhibit]:
         "judge gives no verdict unless, trained on real frames, it beats mean colour (a random "
         "forest, the same under both judges) by more than the interval."
     )
-    return [Table("unseen_patients", "AUC on unseen patients", caption, stamp(found), data, shown)]
+    return Table("unseen_patients", "AUC on unseen patients", caption, stamp(found), data, shown)
 
 
-def unseen_plot(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := of_kind(records, "unseen")):
-        return []
+@needs("unseen")
+def unseen_plot(found: list[Record]) -> Plot:
     figure, grid = style.panels(len(found), 2, 2.9, sharey=True, sharex=True)
     for record, row in zip(found, grid, strict=True):
         for (judge, part), axes in zip(
@@ -106,9 +105,9 @@ def unseen_plot(records: Sequence[Record]) -> list[Exhibit]:
     caption = (
         "With 95% intervals over patients. The dashed line is real frames; the dotted, chance."
     )
-    return [
-        Plot("unseen_intervals", "Unseen patients, with intervals", caption, stamp(found), figure)
-    ]
+    return Plot(
+        "unseen_intervals", "Unseen patients, with intervals", caption, stamp(found), figure
+    )
 
 
 def fidelity_rows(record: Record) -> pd.DataFrame:
@@ -117,12 +116,11 @@ def fidelity_rows(record: Record) -> pd.DataFrame:
     table = means[first].join(means.drop(columns=first))
     table = table.join(record.tables["membership"].set_index("source"))
     table = table.rename(ROW_TITLES).reset_index(names="method")
-    return table.assign(dataset=record.dataset, profile=record.profile, origin=origin(record))
+    return table.assign(dataset=record.dataset, profile=record.profile, origin=record.origin)
 
 
-def fidelity_table(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := of_kind(records, "fidelity")):
-        return []
+@needs("fidelity")
+def fidelity_table(found: list[Record]) -> Table:
     data = pd.concat(map(fidelity_rows, found), ignore_index=True)
     shares = ("precision", "recall", "density", "coverage")
     shown = pd.DataFrame(
@@ -145,12 +143,11 @@ def fidelity_table(records: Sequence[Record]) -> list[Exhibit]:
         "whether a frame's closest synthetic image tells that it was trained on; 50 is "
         f"no.{groups_of(found)} {NO_GUARANTEE}"
     )
-    return [Table("fidelity", "Fidelity and copies", caption, stamp(found), data, shown)]
+    return Table("fidelity", "Fidelity and copies", caption, stamp(found), data, shown)
 
 
-def planted_table(records: Sequence[Record]) -> list[Exhibit]:
-    if not (found := of_kind(records, "planted")):
-        return []
+@needs("planted")
+def planted_table(found: list[Record]) -> Table:
     data = style.stacked(found, "counts").drop(columns="method")
     known = data["is_new"].map({True: "no", False: "yes"})
     shown = pd.DataFrame(
@@ -174,4 +171,4 @@ def planted_table(records: Sequence[Record]) -> list[Exhibit]:
         "taught on SEE-AI's training blocks, and its settings were chosen on the validation blocks "
         f"and the phantom. {indexes}{groups_of(found)} {NO_GUARANTEE}"
     )
-    return [Table("copy_audit", "The copy audit, tested", caption, stamp(found), data, shown)]
+    return Table("copy_audit", "The copy audit, tested", caption, stamp(found), data, shown)

@@ -1,7 +1,8 @@
 """One rule for every claim's verdict."""
 
 from collections.abc import Sequence
-from math import inf, nan
+from enum import Enum, auto
+from math import inf, isnan, nan
 from typing import NamedTuple
 
 from tide.profiles import PAPER
@@ -12,6 +13,25 @@ INCONCLUSIVE, CANNOT_TEST = "inconclusive", "cannot be tested here"
 IN_FULL = ("holds", "does not hold")
 REDUCED = ("consistent at reduced scale", "not consistent at reduced scale")
 ON_A_STAND_IN = ("consistent on a stand-in", "not consistent on a stand-in")
+SUPPORTED, CONTRADICTED, NOT_COMPUTED = "supported", "contradicted", "not computed"
+OUTCOMES = {
+    word: outcome
+    for words in (IN_FULL, REDUCED, ON_A_STAND_IN)
+    for word, outcome in zip(words, (SUPPORTED, CONTRADICTED), strict=True)
+}
+
+
+class Topic(Enum):
+    """The groups of claims that the report's summary speaks of."""
+
+    MAIN = auto()
+    RIVALS = auto()
+    VALUES = auto()
+    DIVERSITY = auto()
+    UNSEEN = auto()
+    COPIES = auto()
+    ATLAS = auto()
+    OTHER = auto()
 
 
 def verdict(
@@ -36,6 +56,15 @@ class Row(NamedTuple):
     high: float = nan
     profile: str = ""
     origin: str = ""
+    topic: Topic = Topic.OTHER
+    subject: str = ""  # what tells this row from the others of its topic
+
+    @property
+    def outcome(self) -> str:
+        """The verdict in one word, whatever the scale and the data."""
+        if self.verdict == INCONCLUSIVE and isnan(self.value):
+            return NOT_COMPUTED
+        return OUTCOMES.get(self.verdict, self.verdict)
 
 
 def needed(bounds: tuple[float, float]) -> str:

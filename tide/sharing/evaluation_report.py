@@ -12,7 +12,7 @@ from tide.outputs import claim_output
 from tide.report import style
 from tide.report.claims import AUC_MARGIN
 from tide.report.exhibit import Exhibit, Plot, Table
-from tide.report.page import Section, write_report
+from tide.report.page import write_report
 from tide.report.pictures import TILES, sheet
 from tide.sharing.classes import mapping_table
 from tide.sharing.comparison import Comparison
@@ -101,10 +101,8 @@ def write_page(folder: Path, figures: dict[str, Any], similarities: np.ndarray) 
     axes.set(xlabel="Similarity to the nearest real frame", ylabel="Synthetic images")
     caption = "Images from the line up are copies. The closest pairs are in the private folder."
     exhibits.append(Plot("similarity", "How near the images come", caption, stamp, figure))
-    sections = [Section("Results", folder / "figures", exhibits)]
-    write_report(
-        folder / "report.html", "Evaluation of a synthetic set", figures["limits"], sections
-    )
+    headline = "Evaluation of a synthetic set"
+    write_report(folder / "report.html", headline, figures["limits"], exhibits, "figures")
 
 
 def write_private(folder: Path, sets: Comparison, matches: Matches, threshold: float) -> None:

@@ -11,7 +11,7 @@ import pandas as pd
 from tide import paths
 from tide.atomic import new_folder
 from tide.report.exhibit import Table
-from tide.report.page import Section, write_report
+from tide.report.page import write_report
 from tide.study.answers import read_answers
 from tide.study.atlas_kits import LEVELS, LIKERT
 from tide.study.kit import read_key
@@ -89,6 +89,7 @@ def score(
     with new_folder(folder) as staging:
         for name, table in (files | {"answers.csv": given}).items():
             (staging / name).write_text(spreadsheet(table), encoding="utf-8")
-        sections = [Section("Results", staging / "tables", list(tables))]
-        write_report(staging / "report.html", f"Reader study: {key['kind']}", notes, sections)
+        write_report(
+            staging / "report.html", f"Reader study: {key['kind']}", notes, tables, "tables"
+        )
     return Scores(tables, notes, folder)

@@ -8,6 +8,7 @@ from tide.metrics.intervals import exact_interval
 from tide.metrics.readers import fleiss_kappa
 from tide.report import style
 from tide.report.exhibit import Table
+from tide.report.turing import rate_table
 
 
 def rates(
@@ -17,26 +18,13 @@ def rates(
     for value, measure in measures.items():
         for reader, right in answers[answers[by] == value].groupby("reader", sort=False)["right"]:
             counts = int(right.sum()), len(right)
-            rows.append(
-                (
-                    measure,
-                    reader,
-                    *counts,
-                    *(100 * x for x in (right.mean(), *exact_interval(*counts))),
-                )
-            )
+            percents = (100 * share for share in (right.mean(), *exact_interval(*counts)))
+            rows.append((measure, reader, *counts, *percents))
     data = pd.DataFrame(
         rows, columns=["measure", "reader", "right", "answers", "percent", "low", "high"]
     )
-    readers = answers["reader"].unique().tolist()
-    shown = {"Reader": [*readers, "Mean ± SD"]}
-    for measure, part in data.set_index("reader").groupby("measure", sort=False):
-        cells = style.with_interval(part, "percent", ".1f").reindex(readers, fill_value="")
-        spread = f" ± {part['percent'].std():.1f}" if len(part) > 1 else ""
-        shown[f"{measure} (%)"] = [*cells, f"{part['percent'].mean():.1f}{spread}"]
-    return Table(
-        name, title, "Right answers, with exact 95% intervals.", stamp, data, pd.DataFrame(shown)
-    )
+    readers, caption = list(answers["reader"].unique()), "Right answers, with exact 95% intervals."
+    return rate_table(data, readers, name, title, caption, stamp)
 
 
 def agreement_table(answers: pd.DataFrame, item: list[str], stamp: str) -> list[Table]:

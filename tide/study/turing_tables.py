@@ -5,9 +5,8 @@ import pandas as pd
 
 from tide.metrics.detection import detection
 from tide.metrics.readers import POWER, Pooled, pooled
-from tide.report import style
 from tide.report.exhibit import Table
-from tide.report.turing import detection_columns
+from tide.report.turing import skill_table
 from tide.study.tallies import agreement_table, rates
 from tide.study.turing import MIXED, REAL, SYNTHETIC
 
@@ -25,13 +24,11 @@ def detection_table(mixed: pd.DataFrame, stamp: str) -> Table:
             found = detection(real.sum(), len(real), synthetic.sum(), len(synthetic))
             rows.append((reader, *found, own["seconds"].dropna().median()))
     data = pd.DataFrame(rows, columns=["reader", "d_prime", "bias", "p_chance", "median_seconds"])
-    shown = detection_columns(data)
-    shown["Median time (s)"] = style.number(data["median_seconds"], ".1f")
     caption = (
         "The mixed test only. A d-prime of 0 is no discrimination; a negative bias leans towards "
         "'real'. Fisher's exact test."
     )
-    return Table("detection", "Skill and bias", caption, stamp, data, shown)
+    return skill_table(data, "detection", "Skill and bias", caption, stamp)
 
 
 def verdict_on(found: Pooled) -> str:
@@ -99,15 +96,9 @@ def turing_tables(answers: pd.DataFrame, stamp: str) -> list[Table]:
     mixed = answers[answers["test"] == MIXED]
     tables = [rates(answers, "test", TESTS, "table2_turing", "Table II: accuracy", stamp)]
     if len(mixed):
+        title = "Table III: the mixed test (real is positive)"
         tables += [
-            rates(
-                mixed,
-                "truth",
-                HALVES,
-                "table3_turing",
-                "Table III: the mixed test (real is positive)",
-                stamp,
-            ),
+            rates(mixed, "truth", HALVES, "table3_turing", title, stamp),
             detection_table(mixed, stamp),
             *equivalence_table(mixed, stamp),
         ]
