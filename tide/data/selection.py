@@ -9,9 +9,9 @@ import numpy as np
 from tide.atomic import new_folder, refuse_inside, refuse_used
 from tide.data import files, mining, video
 from tide.data.frames import Frames, Skipped
+from tide.data.listing import existing, is_video
 from tide.data.reader import read_frames
 from tide.data.white import White
-from tide.errors import DataError
 from tide.text import folder_name
 
 
@@ -22,12 +22,11 @@ class Selection(NamedTuple):
 
 def select(source: Path, count: int, out: Path) -> Selection:
     """Write `count` frames of `source` into `out`, which appears only when it is complete."""
-    if not source.exists():
-        raise DataError(f"{source} does not exist.")
+    source = existing(source)
     refuse_inside(refuse_used(out), source)
     with new_folder(out) as staging:
-        is_video = source.is_file() and source.suffix.lower() in video.SUFFIXES
-        return (from_video if is_video else from_frames)(source, count, staging)
+        write = from_video if source.is_file() and is_video(source) else from_frames
+        return write(source, count, staging)
 
 
 def from_video(source: Path, count: int, folder: Path) -> Selection:
