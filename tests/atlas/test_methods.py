@@ -48,7 +48,8 @@ def test_a_descriptor_ignores_brightness_and_quarter_turns(cases):
 
 
 def test_disturbed_images_stay_near_their_originals(cases):
-    assert all(row["relative_distance"] < 0.35 for row in disturb(cases, None).facts["rows"])
+    rows = disturb(stand_ins.StandIn("", cases)).facts["rows"]
+    assert max(row["relative_distance"] for row in rows) < 0.35
 
 
 @pytest.mark.parametrize("label", TISSUES)
