@@ -10,6 +10,7 @@ from tide.errors import DataError
 from tide.experiments import fidelity, unseen
 from tide.experiments.patient_folds import SOURCES, judged_folds, validation_videos
 from tide.experiments.run import open_run
+from tide.names import DINO
 from tide.report.unseen import against_real, unseen_rows
 
 
@@ -65,6 +66,8 @@ def test_a_judge_that_does_not_beat_mean_colour_gives_no_verdict(run):
     record = unseen.record_unseen(run)
     table = record.tables["auc"]
     table.loc[table["row"] == "colour", "gap_high"] = [0.5, -0.5]
+    assert set(unseen_rows(record)["verdict"]) == {"", "no verdict"}  # the features are random
+    record.settings["backbone"] = DINO
     verdicts = unseen_rows(record).groupby("judge", sort=False)["verdict"].agg(set).tolist()
     assert verdicts[0] == {"", "no verdict"}
     assert "no verdict" not in verdicts[1]
