@@ -1,8 +1,10 @@
 """The three profiles: which networks train, for how long, and how they are judged."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from numbers import Integral
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from tide.errors import TideError
 from tide.names import DINO, INCEPTION, RANDOM_FEATURES, VGG
@@ -11,21 +13,6 @@ from tide.schedule import Schedule
 
 LATENTS = 6
 REAL, TIDE, SWELL = "real", "tide", "swell"
-# In the order of the paper's Table I, then this project's own.
-METHODS = {
-    REAL: "Real",
-    "tsgan": "TS-GAN",
-    "cyclegan": "CycleGAN",
-    "stylegan2": "StyleGAN2",
-    "endovae": "EndoVAE",
-    TIDE: "TIDE",
-    SWELL: "Swell",
-}
-ABLATIONS = {
-    "tide-single-scale": "TIDE, single scale",
-    "tide-no-residual": "TIDE, no residual paths",
-}
-TITLES = METHODS | ABLATIONS
 FOLD_GENERATORS, PATIENT_FOLDS = (TIDE, SWELL), 3  # of the test on unseen patients
 
 
@@ -47,7 +34,7 @@ class Recipe:
         """All that decides what is learned."""
         return {
             "network": self.network,
-            "revision": REVISIONS[self.network],
+            "revision": REVISIONS.get(self.network, 1),
             "options": self.options,
             "schedule": asdict(self.schedule),
         } | ({"seed": self.seed} if self.seed else {})
@@ -87,12 +74,14 @@ class Profile:
         return replace(self, generators=self.generators | {TIDE: recipe})
 
 
-def with_ablations(generators: dict[str, Recipe]) -> dict[str, Recipe]:
-    tide = generators[TIDE]
-    return generators | {
-        "tide-single-scale": replace(tide, options=tide.options | {"multiscale": False}),
-        "tide-no-residual": replace(tide, options=tide.options | {"residual": False}),
-    }
+class Method(NamedTuple):
+    """A way to generate images, with its recipe in each profile. Only `laptop`'s is needed."""
+
+    title: str
+    laptop: Recipe
+    paper: Recipe | None = None
+    tiny: Mapping[str, Any] = MappingProxyType({})  # the options that `smoke` changes
+    smoke_steps: int = 40
 
 
 def adversarial(batch: int, rate: float, momentum: float, **budget: Any) -> Schedule:
@@ -105,31 +94,13 @@ def flow(batch: int, rate: float, steps: int) -> Schedule:
     return Schedule(batch, rate, steps, betas=(0.9, 0.99), patience=None)
 
 
+def shortened(recipe: Recipe, steps: int, **options: Any) -> Recipe:
+    schedule = replace(recipe.schedule, batch=16, steps=steps, window=max(2, steps // 15))
+    return Recipe(recipe.network, schedule, 3 * recipe.rate, recipe.options | options)
+
+
 PUBLISHED = Schedule(batch=128, learning_rate=1e-3, epochs=5000, decay=False, patience=40)
 PUBLISHED_GAN = {"epochs": 5000, "decay": False}
-PAPER = Profile(
-    name="paper",
-    scale="published size",
-    size=96,
-    generators=with_ablations(
-        {
-            TIDE: Recipe("tide", PUBLISHED, 1.5, {"encoder": "described"}),
-            "endovae": Recipe("endovae", PUBLISHED, 10),
-            "tsgan": Recipe(
-                "tsgan", adversarial(16, 2e-4, 0.5, **PUBLISHED_GAN), 1.2, pretrained=VGG
-            ),
-            "cyclegan": Recipe("cyclegan", adversarial(16, 2e-4, 0.5, **PUBLISHED_GAN), 0.4),
-            "stylegan2": Recipe("stylegan2", adversarial(32, 2e-3, 0.0, **PUBLISHED_GAN), 0.12),
-            SWELL: Recipe(SWELL, flow(128, 3e-3, 10_000), 40, {"width": 96, "detail": 64}),
-        }
-    ),
-    classifier=Recipe("lbfcn", Schedule(32, 1e-3, epochs=100), 20),
-    folds=10,
-    repeats=10,
-    classifier_per_fold=True,
-    backbone=INCEPTION,
-)
-
 # Every compact generator is shown 153,600 frames in all.
 COMPACT_VAE = Schedule(batch=32, learning_rate=2e-3, steps=2400, betas=(0.9, 0.99))
 COMPACT_TSGAN = {
@@ -143,24 +114,82 @@ COMPACT_STYLEGAN = {
     "compact": True, "widths": (32, 32, 16), "depth": 1, "latent": 64, "mapping": 2,
     "mapping_rate": 0.1, "r1_weight": 10, "path_weight": 0, "mixing": 0.5,
 }  # fmt: skip
+TINY_VAE = {"width": 16, "hidden": 64}
+
+# In the order of the paper's Table I, then this project's own. A new generator is a line here.
+GENERATORS = {
+    "tsgan": Method(
+        "TS-GAN",
+        laptop=Recipe("tsgan", adversarial(16, 1e-3, 0.5, steps=4800), 590, COMPACT_TSGAN),
+        paper=Recipe("tsgan", adversarial(16, 2e-4, 0.5, **PUBLISHED_GAN), 1.2, pretrained=VGG),
+        tiny={"down": (16,), "up": (16, 16), "critic": (16, 16)},
+    ),
+    "cyclegan": Method(
+        "CycleGAN",
+        laptop=Recipe("cyclegan", adversarial(16, 1e-3, 0.5, steps=4800), 305, COMPACT_CYCLEGAN),
+        paper=Recipe("cyclegan", adversarial(16, 2e-4, 0.5, **PUBLISHED_GAN), 0.4),
+        tiny={"widths": (16,), "critic": (16, 16)},
+    ),
+    "stylegan2": Method(
+        "StyleGAN2",
+        laptop=Recipe("stylegan2", adversarial(16, 1e-2, 0.0, steps=4800), 310, COMPACT_STYLEGAN),
+        paper=Recipe("stylegan2", adversarial(32, 2e-3, 0.0, **PUBLISHED_GAN), 0.12),
+        tiny={"widths": (16, 16), "latent": 16},
+    ),
+    "endovae": Method(
+        "EndoVAE",
+        laptop=Recipe("compact-endovae", COMPACT_VAE, 900),
+        paper=Recipe("endovae", PUBLISHED, 10),
+        tiny=TINY_VAE,
+        smoke_steps=100,
+    ),
+    TIDE: Method(
+        "TIDE",
+        laptop=Recipe("compact-tide", COMPACT_VAE, 680),
+        paper=Recipe("tide", PUBLISHED, 1.5, {"encoder": "described"}),
+        tiny=TINY_VAE,
+        smoke_steps=300,
+    ),
+    SWELL: Method(
+        "Swell",
+        laptop=Recipe(SWELL, flow(32, 1e-2, 4800), 160),
+        paper=Recipe(SWELL, flow(128, 3e-3, 10_000), 40, {"width": 96, "detail": 64}),
+        tiny={"width": 8, "inner": 1, "detail": 8},
+    ),
+}
+METHODS = {REAL: "Real"} | {name: method.title for name, method in GENERATORS.items()}
+ABLATIONS = {
+    "tide-single-scale": "TIDE, single scale",
+    "tide-no-residual": "TIDE, no residual paths",
+}
+TITLES = METHODS | ABLATIONS
+
+
+def recipes(of: Callable[[Method], Recipe]) -> dict[str, Recipe]:
+    generators = {name: of(method) for name, method in GENERATORS.items()}
+    tide = generators[TIDE]
+    return generators | {
+        "tide-single-scale": replace(tide, options=tide.options | {"multiscale": False}),
+        "tide-no-residual": replace(tide, options=tide.options | {"residual": False}),
+    }
+
+
+PAPER = Profile(
+    name="paper",
+    scale="published size",
+    size=96,
+    generators=recipes(lambda method: method.paper or method.laptop),
+    classifier=Recipe("lbfcn", Schedule(32, 1e-3, epochs=100), 20),
+    folds=10,
+    repeats=10,
+    classifier_per_fold=True,
+    backbone=INCEPTION,
+)
 LAPTOP = Profile(
     name="laptop",
     scale="compact",
     size=96,
-    generators=with_ablations(
-        {
-            TIDE: Recipe("compact-tide", COMPACT_VAE, 680),
-            "endovae": Recipe("compact-endovae", COMPACT_VAE, 900),
-            "tsgan": Recipe("tsgan", adversarial(16, 1e-3, 0.5, steps=4800), 590, COMPACT_TSGAN),
-            "cyclegan": Recipe(
-                "cyclegan", adversarial(16, 1e-3, 0.5, steps=4800), 305, COMPACT_CYCLEGAN
-            ),
-            "stylegan2": Recipe(
-                "stylegan2", adversarial(16, 1e-2, 0.0, steps=4800), 310, COMPACT_STYLEGAN
-            ),
-            SWELL: Recipe(SWELL, flow(32, 1e-2, 4800), 160),
-        }
-    ),
+    generators=recipes(lambda method: method.laptop),
     classifier=Recipe(
         "lbfcn",
         Schedule(32, 5e-3, steps=500),
@@ -172,30 +201,11 @@ LAPTOP = Profile(
     classifier_per_fold=False,
     backbone=INCEPTION,
 )
-
-
-def shortened(recipe: Recipe, steps: int, **options: Any) -> Recipe:
-    schedule = replace(recipe.schedule, batch=16, steps=steps, window=max(2, steps // 15))
-    return Recipe(recipe.network, schedule, 3 * recipe.rate, recipe.options | options)
-
-
-TINY_VAE = {"width": 16, "hidden": 64}
 SMOKE = Profile(
     name="smoke",
     scale="tiny",
     size=48,
-    generators=with_ablations(
-        {
-            TIDE: shortened(LAPTOP.generators[TIDE], 300, **TINY_VAE),
-            "endovae": shortened(LAPTOP.generators["endovae"], 100, **TINY_VAE),
-            "tsgan": shortened(
-                LAPTOP.generators["tsgan"], 40, down=(16,), up=(16, 16), critic=(16, 16)
-            ),
-            "cyclegan": shortened(LAPTOP.generators["cyclegan"], 40, widths=(16,), critic=(16, 16)),
-            "stylegan2": shortened(LAPTOP.generators["stylegan2"], 40, widths=(16, 16), latent=16),
-            SWELL: shortened(LAPTOP.generators[SWELL], 40, width=8, inner=1, detail=8),
-        }
-    ),
+    generators=recipes(lambda method: shortened(method.laptop, method.smoke_steps, **method.tiny)),
     classifier=shortened(LAPTOP.classifier, 60, widths=(16, 16)),
     folds=3,
     repeats=2,

@@ -26,15 +26,15 @@ from tide.experiments import (
 from tide.experiments.atlas import judged, perception, retrieval, stand_ins, tracking
 from tide.experiments.patient_folds import Fold, draw_gaussian
 from tide.experiments.store import Result
-from tide.profiles import PAPER, SMOKE, TIDE, shortened
+from tide.profiles import GENERATORS, PAPER, SMOKE, TIDE, shortened
 from tide.revisions import REVISIONS
 from tide.schedule import Schedule
 
 PINS = json.loads(Path(__file__).with_name("pins.json").read_text())
 FRAMES = phantom(videos=6, length=4)
 MOVING, POOL = tracking.known_motion("normal"), phantom(12, 8, 16)
-RECIPES = {recipe.network: recipe for recipe in [*PAPER.generators.values()][:2]} | {
-    recipe.network: recipe for recipe in [*SMOKE.generators.values()][:6]
+RECIPES = {PAPER.generators[m].network: PAPER.generators[m] for m in (TIDE, "endovae")} | {
+    SMOKE.generators[m].network: SMOKE.generators[m] for m in GENERATORS
 }
 
 

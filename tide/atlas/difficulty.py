@@ -46,9 +46,3 @@ def learn_difficulty(attributes: np.ndarray, error_rates: np.ndarray) -> np.ndar
 
 def difficulty(attributes: np.ndarray, regression: np.ndarray) -> np.ndarray:
     return (regression[0] + attributes @ regression[1:]).clip(0, 1)
-
-
-def permutation_p(estimated: np.ndarray, experienced: np.ndarray) -> float:
-    """One-sided, for a positive correlation."""
-    shuffled = np.random.default_rng(0).permuted(np.tile(experienced, (PERMUTATIONS, 1)), axis=1)
-    return float((1 + (shuffled @ estimated >= experienced @ estimated).sum()) / (PERMUTATIONS + 1))

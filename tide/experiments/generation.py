@@ -14,7 +14,7 @@ from tide.experiments.run import Run
 from tide.experiments.store import Job, Result, Slot, cached
 from tide.metrics.psnr import psnr
 from tide.models.base import Generator, count_parameters
-from tide.models.catalogue import GENERATORS
+from tide.models.catalogue import network_named
 from tide.models.trainer import Checkpoint, best_device, fit_network, place
 from tide.models.vae import Vae
 from tide.profiles import Recipe
@@ -25,7 +25,7 @@ CHECKPOINT_SECONDS = 10
 
 def build(recipe: Recipe, size: int, classes: int = 1) -> Generator:
     conditioning = {"classes": classes} if recipe.conditional else {}
-    return GENERATORS[recipe.network](size=size, **conditioning, **recipe.options)
+    return network_named(recipe.network)(**{"size": size} | conditioning | recipe.options)
 
 
 def as_arrays(tensors: dict[str, torch.Tensor]) -> dict[str, np.ndarray]:

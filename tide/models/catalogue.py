@@ -1,23 +1,20 @@
-"""Every network, by the name that a profile's recipe gives it."""
+"""Every generator in this folder, by the name that a profile's recipe gives it."""
 
-from collections.abc import Callable
+import pkgutil
+from functools import cache
+from importlib import import_module
 
+from tide import models
+from tide.errors import TideError
 from tide.models.base import Generator
-from tide.models.cyclegan import CycleGan
-from tide.models.endovae import CompactEndoVae, EndoVae
-from tide.models.stylegan2 import StyleGan2
-from tide.models.swell import Swell
-from tide.models.tide_compact import CompactTide
-from tide.models.tide_full import Tide
-from tide.models.tsgan import TsGan
 
-GENERATORS: dict[str, Callable[..., Generator]] = {
-    "tide": Tide,
-    "compact-tide": CompactTide,
-    "endovae": EndoVae,
-    "compact-endovae": CompactEndoVae,
-    "tsgan": TsGan,
-    "cyclegan": CycleGan,
-    "stylegan2": StyleGan2,
-    "swell": Swell,
-}
+
+@cache
+def network_named(name: str) -> type[Generator]:
+    """`compact-tide` is the class `CompactTide`, whichever file it is in."""
+    for file in pkgutil.iter_modules(models.__path__):
+        for title, found in vars(import_module(f"tide.models.{file.name}")).items():
+            is_generator = isinstance(found, type) and issubclass(found, Generator)
+            if is_generator and title.lower() == name.replace("-", ""):
+                return found
+    raise TideError(f"No network is called {name!r}.")

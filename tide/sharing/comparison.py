@@ -77,7 +77,9 @@ def read_comparison(
                 f"{shared} held-out frames are also among the real ones. Keep each in one."
             )
     drawn = as_frames(synthetic, seen.size)
-    given_sets = {"real": seen, "synthetic": drawn} | ({"held-out": unseen} if held_out else {})
+    given_sets = {"real": seen, "synthetic": drawn} | (
+        {} if held_out is None else {"held-out": unseen}
+    )
     for name, frames in given_sets.items():
         if len(frames) < LEAST_IMAGES:
             raise DataError(f"Expected at least {LEAST_IMAGES} {name} images, got {len(frames)}.")

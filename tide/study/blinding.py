@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
@@ -23,9 +22,7 @@ LEAST_FOR_A_BORDER = 8  # images; with fewer, dark tissue passes for the border
 
 def common_size(*sources: Source) -> int:
     """The smaller set's size: enlarging it would blur one kind of image only."""
-    return min(
-        LARGEST, *(s.size if isinstance(s, Frames) else native_side(Path(s)) for s in sources)
-    )
+    return min(LARGEST, *map(native_side, sources))
 
 
 def outside_either(real: Frames, synthetic: Frames) -> np.ndarray:
