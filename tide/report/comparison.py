@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from tide.profiles import TITLES
 from tide.records import Record
 from tide.report import style
 from tide.report.auc import repeats
@@ -36,7 +35,7 @@ def against_reference(computed: Sequence[Record], reference: Sequence[Record]) -
         (
             record.dataset,
             record.profile,
-            TITLES[record.method],
+            style.legend_title(record),
             measure,
             value,
             committed[record.identity][measure],
@@ -58,7 +57,8 @@ def against_reference(computed: Sequence[Record], reference: Sequence[Record]) -
     )
     caption = (
         "The reference run read 224 px copies of the frames. Another copy, processor or thread "
-        "count changes the rounding, and training magnifies that as a new seed would."
+        "count changes the rounding, and training magnifies that as a new seed would. Rows "
+        "marked 'yours' also differ in their settings."
     )
     return [
         Table("comparison", "This run beside the reference run", caption, stamp(found), data, shown)

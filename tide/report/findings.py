@@ -63,8 +63,8 @@ def main_claim(rows: Sequence[Row]) -> str:
     }
     return (
         f"Training on TIDE's images changes the AUC by {row.value:+.1f} points. The 95% interval, "
-        f"{row.low:+.1f} to {row.high:+.1f}, {meaning[row.outcome]} the {-AUC_MARGIN:g} that we "
-        "would still count as equal."
+        f"{row.low:+.1f} to {row.high:+.1f}, {meaning[row.outcome]} {-AUC_MARGIN:g}, the largest "
+        "loss that we count as none."
     )
 
 
