@@ -4,21 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tide.profiles import PROFILES
-from tide.records import Record, load_records, settings_for
-from tide.report import auc, ledger, pictures
+from tide.records import Record, load_records, of_kind
+from tide.report import auc, ledger, pictures, turing
 from tide.report.comparison import against_reference
-from tide.report.page import Section, write_exhibits, write_report
-
-
-def auc_record(method, repeats, dataset="Kvasir-Capsule", profile="laptop"):
-    folds = pd.DataFrame(
-        [(repeat, value + off) for repeat, value in enumerate(repeats) for off in (-9, 9)],
-        columns=["repeat", "auc"],
-    )
-    roc = pd.DataFrame({"false_positive": [0, 1], "true_positive": [0, 1]})
-    settings = settings_for("auc", method, PROFILES[profile])
-    return Record("auc", method, dataset, profile, settings, tables={"folds": folds, "roc": roc})
+from tide.report.page import draw_all, write_exhibits, write_report
 
 
 def verdict_on(records, claim="can replace"):
@@ -26,7 +15,7 @@ def verdict_on(records, claim="can replace"):
     return rows[rows["claim"].str.contains(claim)].iloc[0]["verdict"]
 
 
-def test_table_one_gives_the_spread_across_repeats_beside_the_papers_value():
+def test_table_one_gives_the_spread_across_repeats_beside_the_papers_value(auc_record):
     (table,) = auc.table_one(
         [auc_record("tide", [79, 80, 81]), replace(auc_record("real", [70, 72, 74]), redrawn=True)]
     )
@@ -39,12 +28,12 @@ def test_table_one_gives_the_spread_across_repeats_beside_the_papers_value():
 @pytest.mark.parametrize(
     ("dataset", "papers"), [("KID", 89.4), ("SEE-AI", np.nan), ("Own data: kid", np.nan)]
 )
-def test_the_papers_value_stands_only_beside_its_own_data(dataset, papers):
+def test_the_papers_value_stands_only_beside_its_own_data(auc_record, dataset, papers):
     (table,) = auc.table_one([auc_record("tide", [1, 2], dataset)])
     np.testing.assert_equal(table.data["paper_auc"][0], papers)
 
 
-def test_phantom_and_real_rows_never_share_a_table():
+def test_phantom_and_real_rows_never_share_a_table(auc_record):
     with pytest.raises(ValueError, match="cannot share"):
         auc.table_one([auc_record("real", [1, 2]), auc_record("real", [1, 2], "Phantom")])
 
@@ -61,7 +50,7 @@ def test_phantom_and_real_rows_never_share_a_table():
         ([80, 81, 80], "Kvasir-Capsule", "smoke", "cannot be tested here"),
     ],
 )
-def test_verdicts(tide, dataset, profile, expected):
+def test_verdicts(auc_record, tide, dataset, profile, expected):
     assert (
         verdict_on(
             [
@@ -73,11 +62,11 @@ def test_verdicts(tide, dataset, profile, expected):
     )
 
 
-def test_a_rival_that_was_not_run_decides_nothing():
+def test_a_rival_that_was_not_run_decides_nothing(auc_record):
     assert verdict_on([auc_record("tide", [80, 81])], "beats EndoVAE") == "inconclusive"
 
 
-def test_the_comparison_pairs_like_with_like():
+def test_the_comparison_pairs_like_with_like(auc_record):
     committed = [auc_record("tide", [70, 70]), auc_record("tide", [10, 10], "SEE-AI")]
     (table,) = against_reference(
         [auc_record("tide", [72, 72]), auc_record("real", [1, 2])], committed
@@ -85,16 +74,16 @@ def test_the_comparison_pairs_like_with_like():
     assert table.shown["Difference"].tolist() == ["+2.00"]
 
 
-def test_a_users_text_stays_text(tmp_path):
+def test_a_users_text_stays_text(auc_record, tmp_path):
     records = [auc_record("real", [1, 2], r"Own data: <b>a|b_$\x$ 5%")]
     exhibits = auc.table_one(records) + auc.roc_curves(records)
-    write_report(tmp_path / "r.html", "<i>", ["<script>"], [Section("x", tmp_path, exhibits)])
+    write_report(tmp_path / "r.html", "<i>", ["<script>"], exhibits, ".")
     assert not any(tag in (tmp_path / "r.html").read_text() for tag in ("<b>", "<i>", "<script>"))
     assert r"\<b\>a\|b\_\$\\x\$" in (tmp_path / "table1_auc.md").read_text()
     assert r"b\_\$\textbackslash{}x\$ 5\%" in (tmp_path / "table1_auc.tex").read_text()
 
 
-def test_redrawing_removes_only_its_own_old_files(tmp_path):
+def test_redrawing_removes_only_its_own_old_files(auc_record, tmp_path):
     (tmp_path / "mine.csv").touch()
     write_exhibits(auc.table_one([auc_record("real", [1, 2])]), tmp_path)
     write_exhibits([], tmp_path)
@@ -111,3 +100,31 @@ def test_a_record_reads_back_whole_and_kid_gives_figure_four(tmp_path, frames):
     np.testing.assert_equal(record.pictures, rows)
     (plot,) = pictures.real_beside_synthetic([record])
     assert (plot.name, plot.shows_patients) == ("fig4_real_and_synthetic", True)
+
+
+def test_a_drawing_takes_only_the_records_that_it_declares(auc_record):
+    ablated = auc_record("tide-no-residual", [1, 2])
+    assert auc.table_one([ablated]) == [] and pictures.example_frames([ablated]) == []
+    (table,) = auc.table_one([ablated, auc_record("tide", [1, 2]), auc_record("real", [1, 2])])
+    assert table.data["method"].tolist() == ["Real", "TIDE"]
+
+
+def test_this_runs_record_serves_where_one_is_enough(reference):
+    (theirs,) = of_kind(reference, "turing")
+    ours = replace(theirs, dataset="Own data: z", redrawn=False)
+    (table,) = turing.detection_table([theirs, ours])
+    assert table.stamp.endswith("computed now")
+
+
+def test_the_overview_shows_screened_images_and_both_results(auc_record):
+    def pictured(kind, grey):
+        rows = dict.fromkeys(("normal", "abnormal"), np.full((3, 8, 8, 3), grey, np.uint8))
+        return Record(
+            kind, "tide", "Kvasir-Capsule", "laptop", {}, {"passed": 6, "screened": 6}, {}, rows
+        )
+
+    records = [pictured("sheet", 10), pictured("beside", 20), auc_record("tide", [61, 62])]
+    (plot,) = (exhibit for exhibit in draw_all(records) if exhibit.name == "overview")
+    assert {"80.2", "61.5"} <= set(plot.words().split())
+    greys = {image.get_array()[0, 0, 0] for axes in plot.figure.axes for image in axes.images}
+    assert greys == {10}
