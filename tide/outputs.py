@@ -48,10 +48,14 @@ def refuse_other(folder: Path, kind: str) -> None:
     marker = folder / ".gitignore"
     marked = marker.read_text() if marker.is_file() else ""
     names = {path.name for path in folder.glob("[!.]*")}
-    if not marked.startswith(IGNORE_ALL) and (names or marked or folder.is_file()):
+    if not marked.endswith(IGNORE_ALL) and (names or marked or folder.is_file()):
         raise TideError(f"{folder} has files that tide did not write. Name a new or empty folder.")
     # Version 0.1 did not write the kind down.
-    held = marked.partition(KIND_LINE)[2].strip() or kind_shown_by(names) or "run"
+    held = (
+        marked.removesuffix(IGNORE_ALL).removeprefix(KIND_LINE).strip()
+        or kind_shown_by(names)
+        or "run"
+    )
     if names and held != kind:
         raise TideError(f"{folder} holds tide's {held}, not its {kind}. Name another folder.")
 
@@ -60,5 +64,5 @@ def claim_output(folder: Path, kind: str) -> Path:
     """Make `folder` a git-ignored output folder, unless it holds files of another kind."""
     refuse_other(folder, kind)
     if not any(folder.glob("[!.]*")):
-        write_atomically(folder / ".gitignore", f"{IGNORE_ALL}{KIND_LINE}{kind}\n")
+        write_atomically(folder / ".gitignore", f"{KIND_LINE}{kind}\n{IGNORE_ALL}")
     return folder

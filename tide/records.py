@@ -137,7 +137,7 @@ def settings_for(kind: str, method: str, profile: Profile) -> dict[str, Any]:
 
 def differences(ours: Any, theirs: Any, name: str = "") -> list[str]:
     """Each setting that differs, as `latents = 2`."""
-    if ours == theirs:
+    if ours == theirs or name.startswith("revision"):  # a revision is nobody's setting
         return []
     if isinstance(ours, dict):
         others = theirs if isinstance(theirs, dict) else {}

@@ -188,7 +188,15 @@ def test_held_out_frames_of_training_patients_are_not_tested_on():
     assert figures["held_out_images"] == 20 and "4 held-out frames" in " ".join(figures["limits"])
 
 
-def test_random_features_give_no_verdict_and_classes_may_be_numbers(monkeypatch):
+def test_classes_may_be_numbers():
+    real, drawn = (phantom(12, 2, 32, seed) for seed in (0, 1))
+    named = judge(real, drawn).figures
+    real, drawn = (replace(x, labels=(1 - x.targets).astype(str)) for x in (real, drawn))
+    numbered = judge(real, drawn).figures
+    assert all(numbered[key] == named[key] for key in ("auc_real", "auc_mean_colour"))
+
+
+def test_random_features_give_no_verdict(monkeypatch):
     real, drawn = (phantom(45, 2, 32, seed) for seed in (0, 1))
     real, drawn = (replace(x, labels=x.targets.astype(str)) for x in (real, drawn))
     unseen = real.patients > "phantom-29"

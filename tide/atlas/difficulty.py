@@ -4,7 +4,7 @@ import numpy as np
 
 from tide.atlas.search import ChiSquared, nearest, vote
 
-NEIGHBOURS, PERMUTATIONS = 10, 9999
+NEIGHBOURS = 10
 UNCALIBRATED = np.array([0, 0.5, 0.5])  # until readers' errors are known
 
 

@@ -107,7 +107,9 @@ def text_in(
     """`find_text` on each image, on every core."""
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         found = pool.map(lambda image: find_text(Image.fromarray(image), bar), images)
-        return list(tqdm(found, "Looking for text", len(images), leave=False, delay=3))
+        return list(
+            tqdm(found, "Looking for text", len(images), leave=False, delay=3, disable=None)
+        )
 
 
 def text_of(frames: Frames, source: Source) -> list[np.ndarray]:

@@ -10,7 +10,7 @@ from tide.models.base import count_parameters
 from tide.models.blocks import CompactBlock, MultiscaleBlock
 from tide.models.patch_vae import FourierFeatures
 from tide.models.tide_full import Tide
-from tide.models.vae import LATENTS, Vae
+from tide.models.vae import Vae
 from tide.profiles import PAPER, TIDE
 from tide.records import Record
 
@@ -29,7 +29,7 @@ def layers(model: Vae, size: int) -> pd.DataFrame:
     rows = []
     inputs = {
         "encoder": model.front_end(torch.zeros(1, 3, size, size)),
-        "decoder": torch.zeros(1, LATENTS),
+        "decoder": torch.zeros(1, model.noise_size),
     }
     for part, x in inputs.items():
         for layer in getattr(model, part):
@@ -65,7 +65,7 @@ def record_architecture(run: Run) -> Record:
         "Published, encoder of the text": (Tide(PAPER.size, "described"), PAPER.size),
         "Published, encoder of the release": (Tide(PAPER.size, "released"), PAPER.size),
     }
-    if run.profile is not PAPER:
+    if run.profile.name != PAPER.name:
         trained = build(run.profile.generators[TIDE], run.profile.size)
         assert isinstance(trained, Vae)
         networks[f"{run.profile.scale.capitalize()}, trained in this profile"] = (

@@ -81,7 +81,7 @@ class Run:
         names = (data or self.dataset.name, self.profile.name)
         record = Record(kind, method, *names, settings, frames_digest=self.frames.digest, **content)
         record = self.labelled(record)
-        record.save(self.out / (READERS_RECORDS if record.changes else "records"))
+        record.save(self.out / ("records" if record.is_current else READERS_RECORDS))
         return record
 
     def labelled(self, record: Record) -> Record:

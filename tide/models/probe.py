@@ -22,4 +22,5 @@ def mean_colours(images: np.ndarray) -> np.ndarray:
 
 def colour_scores(colours: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.ndarray:
     forest = RandomForestClassifier(min_samples_leaf=3, class_weight="balanced", random_state=0)
-    return forest.fit(colours, labels).predict_proba(test)
+    # Numbered, since the forest takes a class named "0" for the number and then cannot weight it.
+    return forest.fit(colours, np.unique(labels, return_inverse=True)[1]).predict_proba(test)

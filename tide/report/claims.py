@@ -13,8 +13,8 @@ from tide.profiles import ABLATIONS, METHODS, REAL, SWELL, TIDE, TITLES
 from tide.records import Record
 from tide.report.auc import repeats
 from tide.report.verdicts import Topic
+from tide.usefulness import AUC_MARGIN
 
-AUC_MARGIN = 3.0  # points within which two AUCs count as the same
 COPY_MARGIN = 1.0  # points of flagged images, over the rate of unseen patients' frames
 DIVERSITY_MARGIN = 0.1
 RIVALS = [method for method in METHODS if method not in (REAL, TIDE, SWELL)]

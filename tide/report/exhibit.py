@@ -129,16 +129,3 @@ def write(exhibit: Exhibit, folder: Path) -> list[Path]:
         written.append(folder / f"{exhibit.name}.{suffix}")
         write_atomically(written[-1], content)
     return written
-
-
-def show(exhibits: Iterable[Exhibit]) -> None:
-    """Display exhibits in a notebook."""
-    from IPython.display import Image, Markdown, display
-
-    for exhibit in exhibits:
-        if isinstance(exhibit, Table):
-            display(Markdown(exhibit.markdown()))
-        else:
-            picture = Image(exhibit.rendered("png"), alt=exhibit.title)
-            display(picture, metadata={SHAREABLE: not exhibit.shows_patients})
-            display(Markdown(escape_markdown(exhibit.caption)))

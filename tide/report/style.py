@@ -1,6 +1,7 @@
 """The look that all figures and tables share."""
 
 from collections.abc import Iterable, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from tide.records import Record
 PALETTE = sns.color_palette("colorblind")
 METHOD_COLOURS = {REAL: (0.15, 0.15, 0.15)} | {
     method: PALETTE[index]
-    for method, index in zip(list(TITLES)[1:], (1, 2, 4, 9, 3, 0, 5, 7), strict=True)
+    for method, index in zip(list(TITLES)[1:], cycle((1, 2, 4, 9, 3, 0, 5, 7, 6, 8)))
 }
 CLASS_COLOURS = {"normal": PALETTE[0], "abnormal": PALETTE[3]}
 WIDTH = 10.0

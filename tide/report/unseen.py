@@ -10,11 +10,10 @@ from tide.names import BACKBONE_TITLES, RANDOM_FEATURES
 from tide.profiles import FOLD_GENERATORS, REAL, TITLES
 from tide.records import Record
 from tide.report import style
-from tide.report.claims import AUC_MARGIN
 from tide.report.exhibit import Plot, Table, stamp
 from tide.report.needs import needs
+from tide.usefulness import AUC_MARGIN, COLOUR, NO_VERDICT, against_real, is_competent
 
-COLOUR = "colour"
 ROW_TITLES = {
     **{method: TITLES[method] for method in (REAL, *FOLD_GENERATORS)},
     **{f"{REAL}+{method}": f"Real + {TITLES[method]}" for method in FOLD_GENERATORS},
@@ -22,7 +21,6 @@ ROW_TITLES = {
     "gaussian": "Gaussian over pixels",
     "shuffled": "Shuffled labels",
 }
-NO_VERDICT = "no verdict"
 
 
 def judge_title(record: Record, judge: str) -> str:
@@ -30,20 +28,14 @@ def judge_title(record: Record, judge: str) -> str:
     return "LB-FCN light" if judge == "lbfcn" else probe
 
 
-def against_real(low: float, high: float) -> str:
-    if low > -AUC_MARGIN and high < AUC_MARGIN:
-        return "equivalent"
-    return "worse" if high < 0 else "better" if low > 0 else "inconclusive"
-
-
 def unseen_rows(record: Record) -> pd.DataFrame:
     parts = []
     for judge, rows in record.tables["auc"].groupby("judge", sort=False):
         rows = rows.set_index("row").loc[list(ROW_TITLES)]
-        competent = rows.at[COLOUR, "gap_high"] < 0
         verdicts = map(against_real, rows["gap_low"], rows["gap_high"])
         rows = rows.assign(judge=judge_title(record, str(judge)), verdict=list(verdicts))
-        if not competent or (judge == "probe" and record.settings["backbone"] == RANDOM_FEATURES):
+        is_random = judge == "probe" and record.settings["backbone"] == RANDOM_FEATURES
+        if is_random or not is_competent(rows):
             rows["verdict"] = NO_VERDICT
         rows.loc[REAL, "verdict"] = ""
         parts.append(rows.rename(ROW_TITLES).reset_index(names="method"))

@@ -10,13 +10,13 @@ from tide.atomic import write_atomically
 from tide.audit.index import Matches
 from tide.outputs import claim_output
 from tide.report import style
-from tide.report.claims import AUC_MARGIN
 from tide.report.exhibit import Exhibit, Plot, Table
 from tide.report.page import write_report
 from tide.report.pictures import TILES, sheet
 from tide.sharing.classes import mapping_table
 from tide.sharing.comparison import Comparison
 from tide.text import spreadsheet
+from tide.usefulness import AUC_MARGIN
 
 PAIR_ROWS = 3
 # Each table's title, its caption, and its rows: a label, a key and a format.
