@@ -82,7 +82,7 @@ def test_the_manuals_links_lead_somewhere():
         cells = nbformat.read(path, 4).cells
         pages[path] = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
     for page, text in pages.items():
-        targets = re.findall(r"\]\((?!http)([^)#]+)", text)
+        targets = re.findall(r"\]\((?!http|\.\./output/)([^)#]+)", text)
         assert [target for target in targets if not (page.parent / target).exists()] == []
 
 

@@ -9,7 +9,6 @@ from tide.names import KID, PHANTOM
 from tide.profiles import REAL, SMOKE, TIDE
 from tide.records import Record, of_kind
 from tide.report.auc import repeats
-from tide.report.claims import AUC_MARGIN
 from tide.report.ledger import judge_all
 from tide.report.style import listed
 from tide.report.verdicts import (
@@ -21,6 +20,7 @@ from tide.report.verdicts import (
     Row,
     Topic,
 )
+from tide.usefulness import AUC_MARGIN
 
 DECIDED = (SUPPORTED, CONTRADICTED, INCONCLUSIVE)
 
