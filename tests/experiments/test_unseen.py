@@ -11,7 +11,8 @@ from tide.experiments import fidelity, unseen
 from tide.experiments.patient_folds import SOURCES, judged_folds, validation_videos
 from tide.experiments.run import open_run
 from tide.names import DINO
-from tide.report.unseen import against_real, unseen_rows
+from tide.report.unseen import unseen_rows
+from tide.usefulness import against_real
 
 
 @pytest.fixture

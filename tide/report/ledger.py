@@ -12,7 +12,6 @@ from tide.records import Record, of_kind
 from tide.report import diversity
 from tide.report.atlas_claims import atlas_rows
 from tide.report.claims import (
-    AUC_MARGIN,
     COPY_MARGIN,
     NEEDS_KID,
     NOT_RUN_IN_FULL,
@@ -27,6 +26,7 @@ from tide.report.exhibit import Table, by_run, stamp
 from tide.report.needs import needs
 from tide.report.unseen import NO_VERDICT, unseen_rows
 from tide.report.verdicts import INCONCLUSIVE, Row, Topic, measured
+from tide.usefulness import AUC_MARGIN
 
 JUDGED = ("auc", *diversity.KINDS, "unseen", "fidelity", "retrieval", "invariance", "perception")
 RULE = (
