@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 
@@ -70,7 +71,8 @@ def test_picked_frames_are_not_put_among_their_source(tree):
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGHUP])
 def test_a_killed_writer_leaves_nothing(tmp_path, stop):
     command = [sys.executable, "-c", WRITER, tmp_path / "atlas"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as writer:
+    heed = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # under nohup too
+    with subprocess.Popen(command, stdout=subprocess.PIPE, preexec_fn=heed) as writer:
         writer.stdout.readline()
         with pytest.raises(DataError, match="Another run"), new_folder(tmp_path / "atlas"):
             pass

@@ -25,6 +25,10 @@ app = typer.Typer(
 app.add_typer(atlas.app, name="atlas")
 app.add_typer(study.app, name="study")
 DATA_HELP = "Class folders, a zip or tar archive, or a CSV or XLSX of path, label and patient."
+Profile = Annotated[str, typer.Option(help="smoke, laptop (the default) or paper.")]
+Data = Annotated[str, typer.Option(help=DATA_HELP, metavar="PATH")]
+Abnormal = Annotated[str, typer.Option(help="The classes that count as abnormal: A,B.")]
+RunFolder = Annotated[str, typer.Option(help="Default: a folder under output/.", metavar="DIR")]
 
 
 @app.command()
@@ -32,13 +36,13 @@ def reproduce(
     notebooks: Annotated[
         list[str] | None, typer.Argument(help="By number or topic; default: all.")
     ] = None,
-    profile: Annotated[str, typer.Option(help="smoke, laptop (the default) or paper.")] = "",
-    data: Annotated[str, typer.Option(help=DATA_HELP, metavar="PATH")] = "",
-    abnormal: Annotated[str, typer.Option(help="The classes that count as abnormal: A,B.")] = "",
+    profile: Profile = "",
+    data: Data = "",
+    abnormal: Abnormal = "",
     retrain: Annotated[
         str, typer.Option(help="What to compute, not redraw: endovae,tsgan or all.")
     ] = "",
-    out: Annotated[str, typer.Option(help="Default: a folder under output/.", metavar="DIR")] = "",
+    out: RunFolder = "",
     scheduler: Annotated[
         str,
         typer.Option(help="A Dask cluster to train on. It is sent the frames.", metavar="ADDRESS"),
@@ -48,6 +52,22 @@ def reproduce(
     from tide.reproduce import runner
 
     runner.reproduce(profile, data, abnormal, retrain, out, notebooks or (), scheduler)
+
+
+@app.command()
+def compute(
+    profile: Profile = "",
+    minutes: Annotated[float | None, typer.Option(help="Stop within this time.")] = None,
+    data: Data = "",
+    abnormal: Abnormal = "",
+    retrain: Annotated[str, typer.Option(help="What to compute after TIDE's results.")] = "all",
+    out: RunFolder = "",
+) -> None:
+    """Run only the costly steps, with no network and no Jupyter. Exits with 3 if more is left."""
+    from tide.reproduce.compute import compute
+
+    if not compute(profile, data, abnormal, retrain, out, minutes, partial(print, flush=True)):
+        raise typer.Exit(3)
 
 
 @app.command()

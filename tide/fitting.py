@@ -35,7 +35,7 @@ def fit(
     if issubclass(network, Generator):
         build, labels = partial(network, size=frames.size, **options), None
     elif 0 < frames.targets.mean() < 1:
-        build, labels = partial(network, **options), frames.targets  # type: ignore[assignment]
+        build, labels = partial(network, **options), frames.targets  # type: ignore[assignment, arg-type]
     else:
         raise TideError(f"Expected normal and abnormal frames, got {frames.class_counts}.")
     steps = Schedule(batch, learning_rate, epochs=epochs).total_steps(len(frames))

@@ -19,7 +19,8 @@ REVISIONS = {
     "retrieve": 1,
     "disturb": 1,
     "track": 1,
-    "perceive": 1,
+    "perceive": 2,
+    "intervals": 2,  # over patients; worked out as a record is made
     # Networks
     "tide": 1,
     "compact-tide": 1,

@@ -9,7 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tide.metrics.bootstrap import estimate, resampled_auc
+from tide.metrics.jackknife import (
+    estimate,
+    estimate_percentage,
+    jackknifed_auc,
+    mean_of,
+    mean_over_folds,
+)
 from tide.profiles import REAL
 
 COLOUR, NO_VERDICT = "colour", "no verdict"
@@ -23,12 +29,10 @@ class Tested(NamedTuple):
     patients: np.ndarray
     scores: Mapping[str, np.ndarray]  # [frames, classes in sorted order], by training set
 
-    def aucs(self, row: str, seed: int) -> np.ndarray:
+    def aucs(self, row: str) -> np.ndarray:
         """Of each class against the rest, averaged: the observed one, then its replicates."""
         columns = zip(np.unique(self.labels), self.scores[row].T, strict=True)
-        return np.mean(
-            [resampled_auc(self.labels == c, x, self.patients, seed) for c, x in columns], 0
-        )
+        return mean_of([jackknifed_auc(self.labels == c, x, self.patients) for c, x in columns])
 
 
 def against_real_frames(folds: Sequence[Tested]) -> pd.DataFrame:
@@ -36,11 +40,8 @@ def against_real_frames(folds: Sequence[Tested]) -> pd.DataFrame:
 
     AUCs are averaged over folds: pooling would compare scores from different judges.
     """
-    aucs = {
-        row: np.mean([fold.aucs(row, seed) for seed, fold in enumerate(folds)], axis=0)
-        for row in folds[0].scores
-    }
-    rows = {row: (*estimate(auc), *estimate(auc - aucs[REAL])) for row, auc in aucs.items()}
+    aucs = {row: mean_over_folds([fold.aucs(row) for fold in folds]) for row in folds[0].scores}
+    rows = {row: (*estimate_percentage(x), *estimate(x - aucs[REAL])) for row, x in aucs.items()}
     columns = ["auc", "low", "high", "gap", "gap_low", "gap_high"]
     return pd.DataFrame.from_dict(rows, "index", columns=columns)
 

@@ -26,6 +26,7 @@ from tide.experiments import (
 from tide.experiments.atlas import judged, perception, retrieval, stand_ins, tracking
 from tide.experiments.patient_folds import Fold, draw_gaussian
 from tide.experiments.store import Result
+from tide.metrics.jackknife import estimate_percentage, jackknifed_auc
 from tide.profiles import GENERATORS, PAPER, SMOKE, TIDE, shortened
 from tide.revisions import REVISIONS
 from tide.schedule import Schedule
@@ -137,6 +138,9 @@ OUTPUTS = {network: (lambda network=network: network_output(network)) for networ
     "perceive": perceive_output,
     "gaussian": lambda: moments(gaussian_set().arrays["normal"].std(axis=0)),
     "judge": judge_output,
+    "intervals": lambda: estimate_percentage(
+        jackknifed_auc(FRAMES.targets, FRAMES.images[..., 1].mean((1, 2)), FRAMES.patients)
+    ),
     "audit": audit_output,
     "plant": plant_output,
     "mine": lambda: [

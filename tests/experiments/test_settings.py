@@ -53,7 +53,7 @@ def test_an_edited_constant_reuses_no_stale_weights(monkeypatch):
             [*generation.training_jobs(run.profile.generators[TIDE], run.frames)]
         )
 
-    assert is_stored_after({"metrics/bootstrap.py: REPLICATES": "10"})
+    assert is_stored_after({"metrics/intervals.py: CONFIDENCE": "0.9"})
     assert not is_stored_after({"models/patch_vae.py: ERROR_WEIGHT": "9.0"})
     assert not record.follows(run.profile)
     edited = generation.record_training(run, TIDE)

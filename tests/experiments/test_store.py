@@ -134,8 +134,8 @@ def test_two_runs_at_once_compute_a_step_once(tmp_path):
 TRAIN = """
 import sys
 from pathlib import Path
-from tide.experiments import executor, generation, run
-generation.CHECKPOINT_SECONDS = 0
+from tide.experiments import checkpoints, executor, generation, run
+checkpoints.CHECKPOINT_SECONDS = 0
 opened = run.open_run("smoke", out=sys.argv[1])
 jobs = generation.training_jobs(opened.profile.generators["endovae"], opened.frames)
 executor.compute(jobs[0], opened.store)

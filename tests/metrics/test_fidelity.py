@@ -3,10 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import linalg
-from sklearn.metrics import roc_auc_score
 
 from tide.metrics import fidelity
-from tide.metrics.bootstrap import draws, estimate, resampled_auc, resampled_mean
 
 PEERS = {
     "frechet": 56.47171,
@@ -44,21 +42,3 @@ def test_values_are_those_of_torchmetrics_and_prdc(block, monkeypatch):
     """The expected values are printed by `benchmarks/metric_values.py`."""
     monkeypatch.setattr(fidelity, "BLOCK", block)
     assert fidelity.fidelity(*sets(40, 64)) == pytest.approx(PEERS, rel=1e-4)
-
-
-@given(st.integers(0, 100))
-def test_a_replicate_is_the_auc_of_its_patients(seed):
-    rng = np.random.default_rng(seed)
-    patients, positive = np.arange(60) % 6, np.arange(60) % 5 < 2
-    scores, weights = rng.integers(0, 8, 60) + positive, draws(6)[:, patients]
-    aucs, means = resampled_auc(positive, scores, patients), resampled_mean(scores, patients)
-    for row in (0, 1, 2):
-        expected = roc_auc_score(positive, scores, sample_weight=weights[row])
-        assert aucs[row] == pytest.approx(100 * expected)
-        assert means[row] == pytest.approx(np.average(scores, weights=weights[row]))
-
-
-def test_repeating_a_patients_frames_does_not_narrow_the_interval():
-    arrays = np.arange(20) % 2 == 0, np.random.default_rng(0).normal(size=20), np.arange(20)
-    repeated = (np.repeat(array, 30) for array in arrays)
-    assert estimate(resampled_auc(*repeated)) == pytest.approx(estimate(resampled_auc(*arrays)))

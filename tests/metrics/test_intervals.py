@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from tide.metrics.bootstrap import estimate, resampled_auc, resampled_mean
 from tide.metrics.intervals import (
     correlation_interval,
     exact_interval,
@@ -39,35 +38,6 @@ def test_nadeau_and_bengios_interval():
 def test_fishers_interval():
     # tanh(0.5493 ± 1.96 / 5)
     assert correlation_interval(0.5, 28) == pytest.approx((0.1560, 0.7358), abs=1e-4)
-
-
-def test_the_percentile_interval_leaves_out_the_observed_value_and_undefined_draws():
-    assert estimate(np.r_[5000, np.nan, np.arange(1001)]) == pytest.approx((5000, 25, 975))
-    assert np.isnan(estimate(np.array([50, np.nan]))[1:]).all()
-
-
-def test_a_share_of_patients_has_the_binomials_quantiles():
-    # Of ten patients drawn at 1/2, at most one has a chance of 1.1% and at most two of 5.5%.
-    # Each patient's four frames count as one.
-    patients = np.repeat(np.arange(10), 4)
-    assert estimate(resampled_mean(patients < 5, patients)) == pytest.approx((0.5, 0.2, 0.8))
-
-
-def test_the_aucs_interval_is_delongs_where_patients_are_many():
-    positive = np.arange(400) % 2 == 0
-    scores = positive + np.random.default_rng(0).normal(size=400)
-    wins = 100 * np.greater.outer(scores[positive], scores[~positive])
-    error = np.sqrt(sum(wins.mean(axis).var(ddof=1) / 200 for axis in (0, 1)))
-    expected = wins.mean() + 1.96 * error * np.array([0, -1, 1])
-    assert estimate(resampled_auc(positive, scores, np.arange(400))) == pytest.approx(
-        expected, abs=0.4
-    )
-
-
-def test_differences_on_the_same_patients_are_paired():
-    values, patients = np.random.default_rng(0).normal(size=30), np.arange(30) // 3
-    gap = resampled_mean(values + 2, patients) - resampled_mean(values, patients)
-    assert estimate(gap) == pytest.approx((2, 2, 2))
 
 
 def test_fleiss_kappa():

@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -71,6 +72,19 @@ def test_a_collapsed_posterior_is_an_error(frames):
             frames.images[[0] * 8],
             replace(recipe.schedule, steps=150, batch=4, learning_rate=0.01),
         )
+
+
+@pytest.mark.parametrize(("rate", "is_stuck"), [(1e-9, True), (2e-3, False)])
+def test_a_network_that_stays_at_the_mean_frame_is_stopped_early(
+    frames, monkeypatch, rate, is_stuck
+):
+    monkeypatch.setattr("tide.models.trainer.EARLY_STEPS", 100)
+    recipe, done = SMOKE.generators[TIDE], []
+    schedule = replace(recipe.schedule, steps=120, window=20, learning_rate=rate)
+    with pytest.raises(TrainingError, match="mean frame") if is_stuck else nullcontext():
+        network = partial(build, recipe, 48)
+        fit_network(network, frames.images, schedule, on_window=lambda x, _: done.append(x))
+    assert len(done) == (4 if is_stuck else 6)
 
 
 def test_mps_is_used_only_when_asked_for(monkeypatch):

@@ -12,7 +12,7 @@ from tide.data.lettering import text_in
 from tide.data.phantom import phantom
 from tide.data.reader import read_frames
 from tide.errors import DataError, TideError
-from tide.experiments import generation
+from tide.experiments import checkpoints, generation
 from tide.models.trainer import seconds_a_step
 from tide.names import RANDOM_FEATURES
 from tide.profiles import LAPTOP, METHODS
@@ -245,8 +245,8 @@ def test_the_shipped_model_draws_and_says_that_no_filter_ran(tmp_path):
 
 
 def test_an_interrupted_training_resumes_to_the_same_weights(tmp_path, monkeypatch):
-    monkeypatch.setattr(generation, "CHECKPOINT_SECONDS", 0)
-    fit, resumed_from = generation.fit_network, []
+    monkeypatch.setattr(checkpoints, "CHECKPOINT_SECONDS", 0)
+    fit, resumed_from = checkpoints.fit_network, []
 
     def interrupted(*args, on_window, resume, **options):
         def stop(progress, take):
@@ -257,7 +257,7 @@ def test_an_interrupted_training_resumes_to_the_same_weights(tmp_path, monkeypat
         resumed_from.append(resume)
         return fit(*args, on_window=stop, resume=resume, **options)
 
-    monkeypatch.setattr(generation, "fit_network", interrupted)
+    monkeypatch.setattr(checkpoints, "fit_network", interrupted)
     with pytest.raises(KeyboardInterrupt):
         train(FRAMES, tmp_path / "a", **BRIEFLY)
     shutil.copytree(tmp_path / "a", tmp_path / "b", ignore=shutil.ignore_patterns("store"))

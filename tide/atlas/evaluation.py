@@ -13,7 +13,7 @@ from tide.atlas.search import balance, nearest, vote
 from tide.atlas.signatures import Signature, signatures
 from tide.data.folds import group_folds
 from tide.errors import DataError
-from tide.metrics.bootstrap import estimate, resampled_auc, resampled_mean
+from tide.metrics.jackknife import estimate, estimate_percentage, jackknifed_auc, jackknifed_mean
 from tide.metrics.roc import FALSE_POSITIVE_GRID, roc_on_grid
 from tide.names import ATLAS_METHODS, BALANCED, DENSE_SIFT, FEATURES, NBNN
 
@@ -125,8 +125,10 @@ def summarise(
     """Tables of accuracy and of the binary ROC, each paired with `baseline`'s, in percent."""
     classes, votes = np.unique(labels), {m: votes[m] for m in ATLAS_METHODS if m in votes}
     right = {method: 100.0 * (classes[v.argmax(2)] == labels) for method, v in votes.items()}
-    accuracy = {method: resampled_mean(r[K - 1], patients) for method, r in right.items()}
-    rows = [(m, *estimate(a), *estimate(a - accuracy[baseline])) for m, a in accuracy.items()]
+    accuracy = {method: jackknifed_mean(r[K - 1], patients) for method, r in right.items()}
+    rows = [
+        (m, *estimate_percentage(a), *estimate(a - accuracy[baseline])) for m, a in accuracy.items()
+    ]
     columns = ["method", "accuracy", "low", "high", "gap", "gap_low", "gap_high"]
     by_k = {method: r.mean(1) for method, r in right.items()}
     tables = {
@@ -140,7 +142,7 @@ def summarise(
         scores = {
             m: v[K - 1][:, inside].max(1) - v[K - 1][:, ~inside].max(1) for m, v in votes.items()
         }
-        aucs = [estimate(resampled_auc(truth, s, patients)) for s in scores.values()]
+        aucs = [estimate_percentage(jackknifed_auc(truth, s, patients)) for s in scores.values()]
         tables["accuracy"][["auc", "auc_low", "auc_high"]] = np.array(aucs)
         curves = {method: roc_on_grid(truth, s) for method, s in scores.items()}
         tables["roc"] = pd.DataFrame({"false_positive": FALSE_POSITIVE_GRID, **curves})

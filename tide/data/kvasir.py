@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
-import pooch
 import requests
 from filelock import FileLock
 
@@ -37,7 +36,11 @@ TIMEOUT_SECONDS = (5, 60)  # to connect, and between bytes
 
 
 def cache_folder(name: str = "kvasir-capsule") -> Path:
-    return Path(os.environ.get("TIDE_DATA") or pooch.os_cache("tide")).expanduser() / name
+    if not (root := os.environ.get("TIDE_DATA")):
+        import pooch  # `tide compute` runs without it
+
+        root = pooch.os_cache("tide")
+    return Path(root).expanduser() / name
 
 
 def entry_of(path: PurePosixPath) -> str:
@@ -119,6 +122,8 @@ def unavailable(cause: str) -> UnavailableError:
 
 def fetch(url: str, checksum: str | None, target: Path) -> None:
     """Download to `target`, which appears only once it is whole and its checksum is right."""
+    import pooch
+
     downloader = pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT_SECONDS)
     pooch.get_logger().setLevel("WARNING")
     try:

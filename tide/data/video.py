@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import av
 import numpy as np
 from PIL import Image
 from tqdm import tqdm
@@ -13,6 +13,9 @@ from tide.data.depth import deep_video_values, to_eight_bits
 from tide.data.files import File, on_disk
 from tide.errors import DataError
 
+if TYPE_CHECKING:
+    import av
+
 SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv"}
 
 
@@ -20,7 +23,9 @@ class UnreadableVideoError(DataError):
     """Among many cases, this one is left out and named."""
 
 
-def video_frames(source: Path | File, most: int | None = None) -> Iterator[av.VideoFrame]:
+def video_frames(source: Path | File, most: int | None = None) -> Iterator["av.VideoFrame"]:
+    import av  # `tide compute` runs without it
+
     video = on_disk(source, str(source)) if isinstance(source, Path) else source
     path = video.path
     try:
@@ -45,7 +50,7 @@ def video_frames(source: Path | File, most: int | None = None) -> Iterator[av.Vi
         raise UnreadableVideoError(f"{path} is unreadable: {error.strerror or error}") from error
 
 
-def upright(frame: av.VideoFrame, white: Callable[[], int]) -> Image.Image:
+def upright(frame: "av.VideoFrame", white: Callable[[], int]) -> Image.Image:
     values = deep_video_values(frame)
     image = frame.to_image() if values is None else Image.fromarray(to_eight_bits(values, white()))
     return image.convert("RGB").rotate(frame.rotation, expand=True)
@@ -60,7 +65,9 @@ def squares(video: File, size: int, most: int, white: Callable[[], int]) -> Iter
 
 
 def thumbnails(path: Path, size: int, white: Callable[[], int]) -> np.ndarray:
-    scaler = av.video.reformatter.VideoReformatter()
+    from av.video.reformatter import VideoReformatter
+
+    scaler = VideoReformatter()
     small = [
         scaler.reformat(frame, size, size, "rgb24", interpolation="AREA").to_ndarray().copy()
         if deep_video_values(frame) is None

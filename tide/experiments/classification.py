@@ -8,26 +8,31 @@ from sklearn.metrics import roc_auc_score
 
 from tide.data.folds import stratified_folds
 from tide.data.frames import Frames
+from tide.experiments.checkpoints import fit_resumably
 from tide.experiments.features import joined
 from tide.experiments.generation import sampling_job
 from tide.experiments.run import Run
-from tide.experiments.store import Job, Result, cached
+from tide.experiments.store import Job, Result, Slot, cached
 from tide.metrics.roc import FALSE_POSITIVE_GRID, roc_on_grid
 from tide.models.lbfcn import LbFcnLight
-from tide.models.trainer import fit_network
 from tide.profiles import REAL, Recipe
 from tide.records import Record
 
 
 def fit_and_score(
-    frames: Frames, recipe: Recipe, place: tuple[int, int, int], synthetic: Result | None = None
+    frames: Frames,
+    recipe: Recipe,
+    place: tuple[int, int, int],
+    synthetic: Result | None = None,
+    *,
+    checkpoint: Slot | None = None,
 ) -> Result:
     """Train on all folds but one of the synthetic set, or else of `frames`; score `frames`."""
     folds, repeat, fold = place
     images, targets = joined(synthetic) if synthetic else (frames.images, frames.targets)
     kept, seed = stratified_folds(targets, folds, repeat) != fold, repeat * folds + fold
     build = partial(LbFcnLight, **recipe.options)
-    model, _ = fit_network(build, images[kept], recipe.schedule, labels=targets[kept], seed=seed)
+    model, _ = fit_resumably(checkpoint, build, images[kept], recipe.schedule, targets[kept], seed)
     return Result({"scores": model.score(frames.images)})
 
 

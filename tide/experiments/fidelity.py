@@ -1,6 +1,5 @@
 """How like unseen patients' frames each synthetic set is, and how much it gives away."""
 
-import numpy as np
 import pandas as pd
 
 from tide.audit.index import Audit, Descriptions
@@ -10,8 +9,8 @@ from tide.experiments.features import has_weights, joined
 from tide.experiments.patient_folds import SOURCES, Fold, judged_folds
 from tide.experiments.run import Run
 from tide.experiments.store import Job, Result, cached
-from tide.metrics.bootstrap import estimate, resampled_auc
 from tide.metrics.fidelity import fidelity
+from tide.metrics.jackknife import estimate_percentage, jackknifed_auc, mean_of
 from tide.profiles import REAL
 from tide.records import Record
 
@@ -52,9 +51,9 @@ def record_fidelity(run: Run) -> Record | None:
             rows.append({"fold": number, "source": source, **measures})
         for source, found in memberships.items():
             exposure = audited.arrays[f"{source}/exposure"]
-            found.append(resampled_auc(~fold.tested, exposure, fold.groups))
+            found.append(jackknifed_auc(~fold.tested, exposure, fold.groups))
     membership = pd.DataFrame(
-        [(source, *estimate(np.mean(found, axis=0))) for source, found in memberships.items()],
+        [(source, *estimate_percentage(mean_of(found))) for source, found in memberships.items()],
         columns=["source", "membership_auc", "low", "high"],
     )
     tables = {"folds": pd.DataFrame(rows), "membership": membership}

@@ -1,8 +1,7 @@
 """Train generators, one on each class as the paper does or one on all, and draw synthetic sets."""
 
 import platform
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -10,30 +9,21 @@ import pandas as pd
 import torch
 
 from tide.data.frames import CLASSES, Frames
+from tide.experiments.checkpoints import as_arrays, as_tensors, fit_resumably
 from tide.experiments.run import Run
 from tide.experiments.store import Job, Result, Slot, cached
 from tide.metrics.psnr import psnr
 from tide.models.base import Generator, count_parameters
 from tide.models.catalogue import network_named
-from tide.models.trainer import Checkpoint, best_device, fit_network, place
+from tide.models.trainer import best_device, place
 from tide.models.vae import Vae
 from tide.profiles import Recipe
 from tide.records import Record
-
-CHECKPOINT_SECONDS = 10
 
 
 def build(recipe: Recipe, size: int, classes: int = 1) -> Generator:
     conditioning = {"classes": classes} if recipe.conditional else {}
     return network_named(recipe.network)(**{"size": size} | conditioning | recipe.options)
-
-
-def as_arrays(tensors: dict[str, torch.Tensor]) -> dict[str, np.ndarray]:
-    return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
-
-
-def as_tensors(result: Result) -> dict[str, torch.Tensor]:
-    return {name: torch.from_numpy(array) for name, array in result.arrays.items()}
 
 
 def hardware() -> str:
@@ -52,26 +42,8 @@ def fit_generator(
     checkpoint: Slot | None = None,
 ) -> Result:
     images, labels = frames.images, frames.indices(classes) if recipe.conditional else None
-    saved, saved_at = checkpoint.load() if checkpoint else None, time.monotonic()
-
-    def keep(progress: float, take: Callable[[], Checkpoint]) -> None:
-        nonlocal saved_at
-        if checkpoint and time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
-            state = take()
-            checkpoint.save(
-                Result(as_arrays(state.tensors), {"history": state.history, "progress": progress})
-            )
-            saved_at = time.monotonic()
-
-    model, history = fit_network(
-        partial(build, recipe, images.shape[1], len(classes)),
-        images,
-        recipe.schedule,
-        labels=labels,
-        seed=seed,
-        resume=Checkpoint(as_tensors(saved), saved.facts["history"]) if saved else None,
-        on_window=keep,
-    )
+    network = partial(build, recipe, images.shape[1], len(classes))
+    model, history = fit_resumably(checkpoint, network, images, recipe.schedule, labels, seed)
     steps = history[-1]["step"]
     summary = {
         "frames": len(images),

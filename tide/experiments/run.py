@@ -165,11 +165,13 @@ def open_run(
     latents: int = LATENTS,
     epochs: int = 0,
     seed: int = 0,
+    or_phantom: bool = True,
 ) -> Run:
     """Read the data and name the output folder; nothing is trained yet.
 
     `latents`, `epochs` and `seed` change TIDE's training, and its results are labelled as yours.
-    Where the paper's frames are not to be had, the run is a `smoke` run, and its notices say so.
+    Where the paper's frames are not to be had, the run is a `smoke` run, and its notices say so;
+    without `or_phantom`, that is an error.
     """
     if not isinstance(download, bool):  # papermill passes `false` on as a true string
         raise TideError(f"Expected True or False for download, got {download!r}.")
@@ -178,6 +180,8 @@ def open_run(
     try:
         dataset = load_dataset(chosen, data, names_in(abnormal), download)
     except UnavailableError as error:
+        if not or_phantom:
+            raise
         notices.append(f"{error}\nThe smoke profile runs on the phantom instead.")
         out, chosen = output_folder(out, chosen.name) / SMOKE.name, SMOKE
         dataset = load_dataset(SMOKE, "", (), False)

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from tide.data.frames import Frames
+from tide.experiments.checkpoints import fit_resumably
 from tide.experiments.features import has_weights, joined
 from tide.experiments.patient_folds import GAUSSIAN, SOURCES, Fold, judged_folds
 from tide.experiments.run import Run
-from tide.experiments.store import Job, Result, cached
+from tide.experiments.store import Job, Result, Slot, cached
 from tide.models.lbfcn import LbFcnLight
 from tide.models.probe import colour_scores, mean_colours, probe_scores
-from tide.models.trainer import fit_network
 from tide.profiles import FOLD_GENERATORS, REAL, Recipe
 from tide.records import Record
 from tide.usefulness import COLOUR, Tested, against_real_frames
@@ -42,11 +42,18 @@ def drawn_sources(row: str) -> list[str]:
     return [source for source in ROWS[row] if source in SOURCES]
 
 
-def judge(train: Frames, test: Frames, recipe: Recipe, row: str, *drawn: Result) -> Result:
+def judge(
+    train: Frames,
+    test: Frames,
+    recipe: Recipe,
+    row: str,
+    *drawn: Result,
+    checkpoint: Slot | None = None,
+) -> Result:
     sets = dict(zip(drawn_sources(row), map(joined, drawn), strict=True))
     images, targets = training_set(row, (train.images, train.targets), sets)
     build = partial(LbFcnLight, **recipe.options)
-    model, _ = fit_network(build, images, recipe.schedule, labels=targets)
+    model, _ = fit_resumably(checkpoint, build, images, recipe.schedule, targets)
     return Result({"scores": model.score(test.images)})
 
 

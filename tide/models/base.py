@@ -46,6 +46,9 @@ class Trainable(nn.Module):
         """Yield this step's losses; each is applied before the next is computed."""
         raise NotImplementedError
 
+    def check_early(self, images: np.ndarray) -> None:
+        """Raise `TrainingError` if a long training has so far learned nothing of `images`."""
+
     def check(self, log: dict[str, float]) -> None:
         """Raise `TrainingError` if the last row of the history shows a useless model."""
 

@@ -19,6 +19,8 @@ from tide.models.base import Batch, Trainable, to_floats
 from tide.models.on_cpu import speed_up
 from tide.schedule import Schedule
 
+EARLY_STEPS = 2000  # after which a network that has learned nothing is given up
+
 Item = TypeVar("Item")
 Done = TypeVar("Done")
 History = list[dict[str, float]]
@@ -108,7 +110,10 @@ def fit_network(
     if resume:
         trainer.restore(resume)
     while trainer.step < trainer.total and not has_stalled(trainer.history, schedule.patience):
+        before = trainer.step
         trainer.run_window()
+        if before < EARLY_STEPS <= trainer.step:
+            model.check_early(images)
         if on_window:
             on_window(trainer.step / trainer.total, trainer.checkpoint)
     model.check(trainer.history[-1])

@@ -8,11 +8,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from tide.errors import TrainingError
+from tide.metrics.psnr import psnr
 from tide.models.base import Batch, Generator, Update, float_batches
 from tide.profiles import LATENTS
 
 LOG_VARIANCE_BOUND = 16.0
 COLLAPSED_KL = 0.1  # nats a frame, over all latents
+CHECKED_FRAMES, LEAST_GAIN_DB = 256, 0.5
 
 
 def kl_divergence(mean: Tensor, log_variance: Tensor) -> Tensor:
@@ -57,6 +59,17 @@ class Vae(Generator):
         weight = min(1.0, batch.progress / self.kl_warm_up) if self.kl_warm_up else 1.0
         log = {"loss": error + kl, "reconstruction": error, "kl": kl}
         yield Update("all", error + weight * kl, log)
+
+    def check_early(self, images: np.ndarray) -> None:
+        few = images[:: -(-len(images) // CHECKED_FRAMES)]
+        ours = psnr(few, self.reconstruct(few))
+        flat = psnr(few, np.broadcast_to(few.mean(0), few.shape))
+        if ours < flat + LEAST_GAIN_DB:
+            raise TrainingError(
+                f"The network has stayed at the mean frame: it reconstructs at {ours:.1f} dB, and "
+                f"the mean frame alone gives {flat:.1f} dB. Training was stopped, since every "
+                "sample would be the same picture. Try a lower learning rate or another seed."
+            )
 
     def check(self, log: dict[str, float]) -> None:
         if log["kl"] < COLLAPSED_KL:

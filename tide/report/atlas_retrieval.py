@@ -50,7 +50,7 @@ def accuracy_table(found: list[Record]) -> Table:
     )
     caption = (
         "Five neighbours among the other patients; nothing that is learned sees the test patient. "
-        f"The 95% intervals resample patients, and differences are paired. {STANDS_IN} "
+        f"The 95% intervals cover the choice of patients, and differences are paired. {STANDS_IN} "
         + " ".join(map(description, found))
     )
     data = data.assign(method=shown["Method"])

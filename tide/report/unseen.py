@@ -72,7 +72,7 @@ def unseen_table(found: list[Record]) -> Table:
     )
     caption = (
         f"{folds}{groups_of(found)} Generators and judges are trained again in each fold. The 95% "
-        "intervals resample test patients, and differences are paired; they do not cover training "
+        "intervals cover the choice of test patients, and differences are paired; they leave out "
         f"seeds. Equivalent means that the whole interval lies within {AUC_MARGIN:g} points. A "
         "judge gives no verdict unless, trained on real frames, it beats mean colour (a random "
         "forest, the same under both judges) by more than the interval."

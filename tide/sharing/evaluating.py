@@ -13,8 +13,8 @@ from tide.audit import NO_GUARANTEE
 from tide.audit.index import Audit, Descriptions, Matches
 from tide.data.folds import separate_groups
 from tide.data.reader import Source
-from tide.metrics.bootstrap import estimate, resampled_auc
 from tide.metrics.fidelity import fidelity
+from tide.metrics.jackknife import estimate_percentage, jackknifed_auc
 from tide.metrics.vendi import pixel_vectors, vendi
 from tide.models.backbones import extract_features, why_unavailable
 from tide.names import BACKBONE_TITLES, DINO, RANDOM_FEATURES
@@ -60,7 +60,7 @@ def copies(sets: Comparison) -> tuple[dict[str, Any], Matches]:
     groups = [f"{side} {g}" for side, frames in sides.items() for g in separate_groups(frames)]
     exposure = Audit(drawn).match(audit.frames[: len(groups)]).similarity
     members = np.arange(len(groups)) < len(sets.real)
-    auc = estimate(resampled_auc(members, exposure, np.array(groups)))
+    auc = estimate_percentage(jackknifed_auc(members, exposure, np.array(groups)))
     alarms = Audit(parts[0]).match(parts[1]).similarity >= audit.threshold
     return found | {
         "copy_rate_held_out": float(alarms.mean()),
@@ -138,7 +138,7 @@ def evaluate(
         "classes": class_support(sets, limits),
         "limits": [*limits, NO_GUARANTEE],
     }
-    # An interval that no resampling could fill is NaN, which JSON lacks.
+    # An interval that rests on one patient is NaN, which JSON lacks.
     figures = json.loads(json.dumps(figures), parse_constant=lambda _: None)
     with new_folder(folder) as staging:
         (staging / "evaluation.json").write_text(json.dumps(figures, indent=2) + "\n")

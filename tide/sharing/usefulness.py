@@ -24,7 +24,7 @@ KEYS = {
     "both": "auc_both",
     COLOUR: "auc_mean_colour",
 }
-LEAST_PATIENTS = 5  # fewer cannot be resampled to any purpose
+LEAST_PATIENTS = 5  # with fewer, an interval says nothing
 
 
 class Examples(NamedTuple):
@@ -89,6 +89,9 @@ def usefulness(
         limits.append(
             f"Under {LEAST_PATIENTS} patients were tested: too few for intervals or a verdict."
         )
+        return measured | {"verdict": NO_VERDICT}
+    if table.isna().any(axis=None):
+        limits.append("A class has only one tested patient: too few for intervals or a verdict.")
         return measured | {"verdict": NO_VERDICT}
     measured |= {f"{key}_interval": ends for key, (_, *ends) in estimates.items()}
     competent = is_competent(table)

@@ -21,8 +21,8 @@ from tide.experiments.atlas.stand_ins import is_asked_for
 from tide.experiments.features import has_weights
 from tide.experiments.run import Run
 from tide.experiments.store import Result, cached
-from tide.metrics.bootstrap import estimate, resampled_auc
 from tide.metrics.intervals import repeated_folds_interval
+from tide.metrics.jackknife import estimate_percentage, jackknifed_auc
 from tide.metrics.roc import FALSE_POSITIVE_GRID, roc_on_grid
 from tide.names import DENSE_SIFT, FEATURES, PHANTOM
 from tide.records import Record
@@ -133,7 +133,8 @@ def concept_tables(data: Judged, scores: np.ndarray) -> dict[str, pd.DataFrame]:
         for (name, present), s in zip(data.concepts.items(), scores.T, strict=True)
     ]
     aucs = [
-        (n, int(p.sum()), *estimate(resampled_auc(p, s, np.arange(len(s))))) for n, p, s in columns
+        (n, int(p.sum()), *estimate_percentage(jackknifed_auc(p, s, np.arange(len(s)))))
+        for n, p, s in columns
     ]
     curves = {"false_positive": FALSE_POSITIVE_GRID} | {
         str(n): roc_on_grid(p, s) for n, p, s in columns
