@@ -28,6 +28,7 @@ def sandbox(request, tmp_path, monkeypatch):
     if not request.node.get_closest_marker("slow"):
         monkeypatch.setenv("TIDE_DATA", str(tmp_path / "cache"))
     monkeypatch.setattr(kvasir, "LIST_URL", f"{CLOSED_PORT}/list")
+    monkeypatch.setattr(kvasir, "METADATA_URL", f"{CLOSED_PORT}/metadata.csv")
     monkeypatch.setattr(kvasir, "ARCHIVES", ((f"{CLOSED_PORT}/frames.zip", None),))
     monkeypatch.setattr(stand_ins, "KATHER_URL", f"{CLOSED_PORT}/tiles.zip")
 

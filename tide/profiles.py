@@ -56,6 +56,15 @@ class Profile:
     backbone: str  # for diversity, as in the paper
     probe_backbone: str = DINO
 
+    @property
+    def classifiers(self) -> dict[str, Recipe]:
+        """Table I's classifier and, where that is coarse, its twin that sees every pixel."""
+        if not self.classifier.options.get("compact"):
+            return {"whole": self.classifier}
+        options = self.classifier.options | {"coarse": False}
+        whole = replace(self.classifier, options=options, rate=self.classifier.rate / 2)
+        return {"coarse": self.classifier, "whole": whole}
+
     def with_tide(self, latents: int = LATENTS, epochs: int = 0, seed: int = 0) -> "Profile":
         """With a reader's own settings for TIDE. 0 epochs keeps the profile's budget."""
         for name, value, least in (

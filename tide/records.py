@@ -36,6 +36,9 @@ KINDS = {
     "feature-diversity": ("train", "sample", "features"),
     "unseen": ("train", "sample", "gaussian", "features", "judge", "intervals"),
     "fidelity": ("train", "sample", "gaussian", "features", "audit", "intervals"),
+    "baselines": ("baseline",),
+    "controls": ("features", "judge", "find", "intervals"),
+    "lesions": ("train", "sample", "screen", "find"),
     "planted": ("train", "plant"),
     "pairs": ("train", "sample"),
     "retrieval": ("retrieve", "intervals"),
@@ -122,11 +125,13 @@ def settings_for(kind: str, method: str, profile: Profile) -> dict[str, Any]:
         settings["generator"] = profile.generators[method].settings()
     if kind in ("unseen", "fidelity"):
         settings["generators"] = [profile.generators[m].settings() for m in FOLD_GENERATORS]
-    if kind in ("unseen", "fidelity", "retrieval", "perception"):
+    if kind in ("unseen", "fidelity", "controls", "lesions", "retrieval", "perception"):
         settings["backbone"] = profile.probe_backbone
     if kind in ("auc", "unseen"):
         settings["classifier"] = profile.classifier.settings()
-    if kind == "auc":
+    if kind == "controls":
+        settings["classifiers"] = {n: r.settings() for n, r in profile.classifiers.items()}
+    if kind in ("auc", "baselines", "controls"):
         settings["protocol"] = [profile.folds, profile.repeats, profile.classifier_per_fold]
     if kind == "feature-diversity":
         settings["backbone"] = profile.backbone

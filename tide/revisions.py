@@ -13,6 +13,8 @@ REVISIONS = {
     "screen": 3,
     "gaussian": 1,
     "judge": 1,
+    "baseline": 1,
+    "find": 1,
     "audit": 3,
     "plant": 3,
     "mine": 2,

@@ -18,7 +18,7 @@ from tide.metrics.jackknife import (
 )
 from tide.profiles import REAL
 
-COLOUR, NO_VERDICT = "colour", "no verdict"
+COLOUR, VIDEO, NO_VERDICT = "colour", "video", "no verdict"
 AUC_MARGIN = 3.0  # points within which two AUCs count as the same
 
 

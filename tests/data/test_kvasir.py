@@ -6,10 +6,12 @@ import shutil
 import threading
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from tide.data import kvasir
-from tide.data.datasets import named_frames
+from tide.data.boxes import kvasir_masks
+from tide.data.datasets import named_frames, paper_frames
 from tide.errors import DataError, UnavailableError
 
 LISTED = [
@@ -17,6 +19,12 @@ LISTED = [
     f"Erosion/{'b' * 16}_2.jpg",
     f"Ulcer/{'b' * 16}_3.jpg",
 ]
+BOXES = f"""filename;video_id;finding_class;x1;y1;x2;y2;x3;y3;x4;y4
+{"a" * 16}_1.jpg;a;Normal clean mucosa;;;;;;;
+{"b" * 16}_2.jpg;b;Erosion;70;7;140;7;140;21;70;21
+{"b" * 16}_2.jpg;b;Erosion;343;336;329;336;329;329;343;329
+{"b" * 16}_2.jpg;b;Pylorus;;;;;;;
+"""
 
 
 @pytest.fixture
@@ -38,7 +46,9 @@ def server(tmp_path, frames, save, monkeypatch):
     listing = ("% A TITLE\n\n" + "".join(f'"{name}"\n' for name in LISTED)).encode()
     archive = (tmp_path / "all.zip").read_bytes()
     state = SimpleNamespace(
-        files={"/list": listing, "/first": archive, "/second": archive}, asked=[], cut=set()
+        files={"/list": listing, "/first": archive, "/second": archive, "/boxes": BOXES.encode()},
+        asked=[],
+        cut=set(),
     )
 
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -59,6 +69,7 @@ def server(tmp_path, frames, save, monkeypatch):
             (f"{address}/second", None),
         )
         monkeypatch.setattr(kvasir, "ARCHIVES", sources)
+        monkeypatch.setattr(kvasir, "METADATA_URL", f"{address}/boxes")
         monkeypatch.setattr(kvasir, "LIST_URL", f"{address}/list")
         monkeypatch.setattr(kvasir, "LIST_SHA256", hashlib.sha256(listing).hexdigest())
         monkeypatch.setattr(
@@ -72,7 +83,30 @@ def test_it_downloads_once_and_the_list_decides_the_labels(server):
     first, again = kvasir.load(48, download=True), kvasir.load(48, download=True)
     assert first.class_counts == {"Erosion": 1, "Normal clean mucosa": 1, "Ulcer": 1}
     assert (first.patient_count, first.digest) == (2, again.digest)
-    assert server.asked == ["/list", "/first"]
+    assert server.asked == ["/list", "/first", "/boxes"]
+
+
+def test_the_boxes_come_with_the_frames_and_are_scaled_to_them(server):
+    frames = paper_frames(48, download=True).frames
+    expected = np.zeros((3, 48, 48), bool)
+    expected[frames.names == LISTED[1], 1:3, 10:20] = True
+    expected[frames.names == LISTED[1], 47, 47] = True
+    assert np.array_equal(kvasir_masks(frames, None, download=False), expected)
+
+
+def test_the_frames_do_without_the_boxes_which_can_be_fetched_later(server):
+    boxes = server.files.pop("/boxes")
+    frames = paper_frames(48, download=True).frames
+    with pytest.raises(UnavailableError, match="boxes are missing"):
+        kvasir_masks(frames, None, download=True)
+    server.files["/boxes"] = boxes
+    assert kvasir_masks(frames, None, download=True).any()
+
+
+def test_a_page_saved_in_place_of_the_boxes_is_named(server):
+    server.files["/boxes"] = b"<html>Sign in</html>"
+    with pytest.raises(DataError, match=r"metadata\.csv is not as its owners wrote it"):
+        kvasir_masks(paper_frames(48, download=True).frames, None, download=True)
 
 
 def test_nothing_is_downloaded_unasked(server):
@@ -85,7 +119,7 @@ def test_nothing_is_downloaded_unasked(server):
 def test_the_second_source_stands_in(server, fault):
     server.files.pop("/first") if fault == "absent" else server.cut.add("/first")
     assert len(kvasir.load(48, download=True)) == len(LISTED)
-    assert server.asked[-1] == "/second"
+    assert "/second" in server.asked
 
 
 @pytest.mark.parametrize("path", ["/first", "/list"])

@@ -24,13 +24,13 @@ def run(quick, tree):
 @pytest.fixture
 def fits(monkeypatch):
     """The images that each classifier was trained on."""
-    seen, fit_network = [], classification.fit_network
+    seen, fit = [], classification.fit_resumably
 
-    def spy(build, images, *args, **options):
+    def spy(checkpoint, build, images, *args):
         seen.append({image.tobytes() for image in images})
-        return fit_network(build, images, *args, **options)
+        return fit(checkpoint, build, images, *args)
 
-    monkeypatch.setattr(classification, "fit_network", spy)
+    monkeypatch.setattr(classification, "fit_resumably", spy)
     return seen
 
 

@@ -12,12 +12,14 @@ from unittest import mock
 import numpy as np
 import pytest
 
+from tide.data import boxes
 from tide.data.phantom import phantom
 from tide.experiments import (
     classification,
     features,
     fidelity,
     generation,
+    lesions,
     pictures,
     planted,
     survey,
@@ -120,6 +122,19 @@ def perceive_output():
     return perception.perceived(data, {"sift": vectors}, 1)["correlation"]["correlation"].tolist()
 
 
+def find_output():
+    masks = boxes.phantom_masks(videos=6, length=4)
+    erased = boxes.with_lesions_erased(FRAMES, masks)
+    taught = lesions.teach_finders("stand-in", FRAMES, erased, masks, FOLD.tested[None])
+    found = lesions.search("stand-in", taught, gaussian_set()).arrays["abnormal"]
+    return [*moments(taught.arrays["maps"]), taught.arrays["maps_erased"].max(), found.max()]
+
+
+def baseline_output():
+    scored = classification.score_baselines(FRAMES, FRAMES.patients.tolist(), 2, 1)
+    return [row["auc"] for row in scored.facts["rows"]]
+
+
 OUTPUTS = {network: (lambda network=network: network_output(network)) for network in RECIPES} | {
     "train": lambda: [fitted("compact-tide")[2].facts["summary"][name] for name in ("psnr", "kl")],
     "sample": sample_output,
@@ -141,6 +156,8 @@ OUTPUTS = {network: (lambda network=network: network_output(network)) for networ
     "intervals": lambda: estimate_percentage(
         jackknifed_auc(FRAMES.targets, FRAMES.images[..., 1].mean((1, 2)), FRAMES.patients)
     ),
+    "baseline": baseline_output,
+    "find": find_output,
     "audit": audit_output,
     "plant": plant_output,
     "mine": lambda: [

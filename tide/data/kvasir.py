@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 import requests
@@ -32,6 +33,8 @@ ARCHIVES: tuple[tuple[str, str | None], ...] = (
     # Zipped on the fly, so it has no fixed checksum: the listed frames must be there and decode.
     ("https://files.osf.io/v1/resources/dv2ag/providers/googledrive/labelled_images/?zip=", None),
 )
+METADATA_NAME = "metadata.csv"  # with the lesions' boxes
+METADATA_URL = f"https://files.osf.io/v1/resources/dv2ag/providers/googledrive/{METADATA_NAME}"
 TIMEOUT_SECONDS = (5, 60)  # to connect, and between bytes
 
 
@@ -154,8 +157,23 @@ def fill_cache(folder: Path, size: int) -> Frames:
             raise DataError(f"The download from {url} lacks frames of the paper's list.")
         shutil.copytree(staging / "frames", folder, copy_function=os.replace, dirs_exist_ok=True)
         shutil.rmtree(staging)
+        with suppress(UnavailableError):  # only the test on lesions needs it, and asks again
+            metadata_file(None, download=True)
         return frames
     raise unavailable(f"no source can be reached ({'; '.join(failures)})")
+
+
+def metadata_file(source: Path | None, download: bool) -> Path:
+    """The owners' table of frames: in or beside `source`, or in the cache."""
+    folders = (*((source, source.parent) if source else ()), cache_folder())
+    for file in (folder / METADATA_NAME for folder in folders):
+        if file.is_file():
+            return file
+    if download:
+        with suppress(OSError):  # which the errors of `requests` are too
+            fetch(METADATA_URL, None, file)
+            return file
+    raise UnavailableError(f"Kvasir-Capsule's boxes are missing. Save {METADATA_URL} as {file}.")
 
 
 def unpack(archive: Path, folder: Path) -> None:

@@ -12,14 +12,19 @@ FLESH, BILE = np.array([0.86, 0.52, 0.40]), np.array([0.74, 0.58, 0.28])
 INFLAMED, FIBRIN = np.array([0.72, 0.10, 0.12]), np.array([0.95, 0.90, 0.72])
 
 
-def phantom(videos: int = 12, length: int = 16, size: int = 48, seed: int = 0) -> Frames:
-    """Seeded videos; in two of every three, a lesion is in view for the second half."""
+def phantom(
+    videos: int = 12, length: int = 16, size: int = 48, seed: int = 0, *, healed: bool = False
+) -> Frames:
+    """Seeded videos; in two of every three, a lesion is in view for the second half.
+
+    `healed` gives the same frames and labels, with no lesion drawn.
+    """
     entries = []
     images: list[np.ndarray] = []
     for video in range(videos):
         onset = length // 2 if video % 3 else length
         for index, image in enumerate(
-            film(np.random.default_rng([seed, video]), length, size, onset)
+            film(np.random.default_rng([seed, video]), length, size, length if healed else onset)
         ):
             label = ABNORMAL if index >= onset else NORMAL
             patient = f"phantom-{video:02}"

@@ -1,6 +1,7 @@
 """Table I by the paper's protocol: train LB-FCN light on real or synthetic frames, test on real."""
 
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,10 @@ from tide.experiments.run import Run
 from tide.experiments.store import Job, Result, Slot, cached
 from tide.metrics.roc import FALSE_POSITIVE_GRID, roc_on_grid
 from tide.models.lbfcn import LbFcnLight
+from tide.models.probe import colour_scores, mean_colours
 from tide.profiles import REAL, Recipe
 from tide.records import Record
+from tide.usefulness import COLOUR, VIDEO
 
 
 def fit_and_score(
@@ -34,6 +37,35 @@ def fit_and_score(
     build = partial(LbFcnLight, **recipe.options)
     model, _ = fit_resumably(checkpoint, build, images[kept], recipe.schedule, targets[kept], seed)
     return Result({"scores": model.score(frames.images)})
+
+
+def score_baselines(frames: Frames, patients: list[str], folds: int, repeats: int) -> Result:
+    """What Table I's folds give away: to a frame's mean colour, and to its video's name alone."""
+    targets, colours, rows = frames.targets, mean_colours(frames.images), []
+    for repeat, fold in product(range(repeats), range(folds)):
+        test = stratified_folds(targets, folds, repeat) == fold
+        scores = {COLOUR: colour_scores(colours[~test], targets[~test], colours[test])[:, 1]}
+        if patients:
+            videos = pd.Series(patients)
+            shares = pd.Series(targets)[~test].groupby(videos).mean()
+            scores[VIDEO] = videos[test].map(shares).fillna(targets[~test].mean()).to_numpy()
+        rows += [
+            {"row": row, "repeat": repeat, "auc": 100 * roc_auc_score(targets[test], x)}
+            for row, x in scores.items()
+        ]
+    return Result(facts={"rows": rows})
+
+
+def baseline_job(run: Run) -> Job:
+    patients = run.frames.patients.tolist() if run.frames.has_patients else []
+    protocol = run.profile.folds, run.profile.repeats
+    seconds = 0.2 * run.profile.folds * run.profile.repeats
+    return cached("baseline", score_baselines, run.frames, patients, *protocol, seconds=seconds)
+
+
+def record_baselines(run: Run) -> Record:
+    rows = run.results([baseline_job(run)])[0].facts["rows"]
+    return run.record("baselines", tables={"folds": pd.DataFrame(rows)})
 
 
 def classifier_jobs(run: Run, method: str) -> list[Job]:

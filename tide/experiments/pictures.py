@@ -57,14 +57,16 @@ def screening_job(run: Run, method: str) -> Job:
     return cached("screen", screen, drawn, frames=run.frames, seconds=seconds)
 
 
-def record_sheet(run: Run, method: str) -> Record:
-    """The first samples of each class that resemble no real frame; sheets get committed."""
-    drawn = synthetic_set(run, method)
+def passing(run: Run, method: str) -> dict[str, np.ndarray]:
+    """The places, among each class's first samples, of those that resemble no real frame."""
     (screened,) = run.results([screening_job(run, method)])
-    passed = {
-        label: np.flatnonzero(screened.arrays[label] < screened.facts["threshold"])
-        for label in CLASSES
-    }
+    return {c: np.flatnonzero(screened.arrays[c] < screened.facts["threshold"]) for c in CLASSES}
+
+
+def record_sheet(run: Run, method: str) -> Record:
+    """Sheets get committed, so they hold only samples that pass."""
+    drawn, passed = synthetic_set(run, method), passing(run, method)
+    (screened,) = run.results([screening_job(run, method)])
     rows = {label: drawn[label][kept[:ROW]] for label, kept in passed.items() if len(kept)}
     facts = {
         "screened": sum(map(len, screened.arrays.values())),

@@ -23,13 +23,14 @@ from tide.outputs import claim_output
 from tide.profiles import LATENTS, REAL, SMOKE, TIDE, TITLES, Profile, profile_named
 from tide.records import Record, differences, load_records, load_reference, settings_for
 
-MINING, UNSEEN, BLOCKS, ATLAS = "mining", "unseen", "blocks", "atlas"
+MINING, UNSEEN, LESIONS, BLOCKS, ATLAS = "mining", "unseen", "lesions", "blocks", "atlas"
 NOTICES = "TIDE_NOTICES"  # the file in which a notebook leaves its notices
 READERS_RECORDS = "your-records"  # apart, so that a trial replaces no default result
 OPTIONAL = (
     *(method for method in TITLES if method not in (REAL, TIDE)),
     MINING,
     UNSEEN,
+    LESIONS,
     BLOCKS,
     ATLAS,
 )

@@ -9,13 +9,14 @@ from tide.experiments import (
     diversity,
     fidelity,
     generation,
+    lesions,
     pictures,
     planted,
     unseen,
 )
 from tide.experiments.atlas import retrieval
 from tide.experiments.executor import MOST_WORKERS
-from tide.experiments.run import UNSEEN, Run
+from tide.experiments.run import LESIONS, UNSEEN, Run
 from tide.experiments.store import Job
 from tide.models.trainer import best_device
 from tide.profiles import REAL, TIDE
@@ -29,7 +30,7 @@ WORK: dict[str, Callable[[Run], list[Job]]] = {
     "auc": lambda run: [
         job
         for method in (REAL, *run.generators)
-        for job in classification.classifier_jobs(run, method)
+        for job in (*classification.classifier_jobs(run, method), classification.baseline_job(run))
     ],
     "diversity": lambda run: [
         job for m in run.generators for job in diversity.feature_jobs(run, m)
@@ -37,6 +38,7 @@ WORK: dict[str, Callable[[Run], list[Job]]] = {
     "unseen": lambda run: (
         [*unseen.unseen_jobs(run), *fidelity.fidelity_jobs(run)] if UNSEEN in run.retrain else []
     ),
+    "lesions": lambda run: lesions.lesion_jobs(run) if LESIONS in run.retrain else [],
     "copies": planted.planting_jobs,
     "atlas": retrieval.live_jobs,
 }

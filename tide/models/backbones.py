@@ -1,5 +1,6 @@
 """Pretrained networks: the one feature extractor, and VGG for TS-GAN's texture loss."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
 
@@ -17,6 +18,7 @@ from tide.names import DINO, RANDOM_FEATURES, VGG
 
 POOLED_BLOCKS = [0, 2, 5, 8]
 DINO_SIDE = 112  # the multiple of its 14 px patches next above the frames' size
+PATCH_SIDE = 224  # where each patch is judged alone, so that one is about a small lesion's size
 
 
 class Standardise(nn.Module):
@@ -69,11 +71,11 @@ def why_unavailable(name: str, download: bool = True) -> str:
     return ""
 
 
-def pretrained(name: str) -> nn.Module:
+def pretrained(name: str, side: int = DINO_SIDE) -> nn.Module:
     import timm  # slow to import
 
     source = {"file": fetch_weights(name, download=False)}
-    options: dict = {"img_size": DINO_SIDE} if name == DINO else {}
+    options: dict = {"img_size": side} if name == DINO else {}
     model = timm.create_model(
         name, pretrained=True, num_classes=0, pretrained_cfg_overlay=source, **options
     )
@@ -109,15 +111,39 @@ def load_backbone(name: str, layers: bool = False) -> nn.Module:
     return nn.Sequential(Standardise(config, side), Layers(model) if layers else model)
 
 
+class Patches(nn.Module):
+    """A vision transformer's last patch tokens, as a map."""
+
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.model.forward_intermediates(images, 1, norm=True)[1][0]  # type: ignore[operator]
+
+
 @torch.no_grad()
+def outputs(backbone: nn.Module, images: np.ndarray | list[np.ndarray]) -> Iterator[Tensor]:
+    batches = float_batches(images, next(place(backbone).parameters()).device)
+    total = -(-len(images) // INFERENCE_BATCH)
+    for batch in tqdm(batches, "Features", total, leave=False, delay=5, disable=None):
+        yield backbone(batch).cpu()
+
+
 def extract_features(
     name: str, images: np.ndarray | list[np.ndarray], layers: bool = False
 ) -> np.ndarray:
-    backbone = place(load_backbone(name, layers))
-    batches = float_batches(images, next(backbone.parameters()).device)
-    total = -(-len(images) // INFERENCE_BATCH)
-    shown = tqdm(batches, "Features", total, leave=False, delay=5, disable=None)
-    return torch.cat([backbone(batch) for batch in shown]).cpu().numpy()
+    return torch.cat(list(outputs(load_backbone(name, layers), images))).numpy()
+
+
+def extract_patches(name: str, images: np.ndarray) -> np.ndarray:
+    """[n, grid, grid, features], from DINOv2 or from random features."""
+    if name == RANDOM_FEATURES:
+        backbone = load_backbone(name)[:-2]  # type: ignore[index]
+    else:
+        model = pretrained(name, PATCH_SIDE)
+        backbone = nn.Sequential(Standardise(model.pretrained_cfg, PATCH_SIDE), Patches(model))  # type: ignore[arg-type]
+    return torch.cat([x.permute(0, 2, 3, 1).half() for x in outputs(backbone, images)]).numpy()
 
 
 def load_vgg_stages() -> list[nn.Module]:

@@ -46,12 +46,8 @@ class Stage(nn.Module):
         return self.halve(self.mix(scales) + self.look_behind(x))
 
 
-class CoarseView(nn.Module):
-    """The compact classifier's input: quarter size, whitened colours, random sharpness.
-
-    Each class has its own generator, and the smaller class's comes out sharper. A classifier that
-    can see sharpness learns that, and then takes every real frame for the smaller class.
-    """
+class WhiteColours(nn.Module):
+    """Tissue is nearly all of one hue, so a small network needs its differences magnified."""
 
     mean: Tensor
 
@@ -66,8 +62,19 @@ class CoarseView(nn.Module):
         self.mean.copy_(tissue.mean((0, 2, 3)).view(3, 1, 1))
         self.colours.fit(tissue - self.mean)
 
-    def forward(self, small: Tensor) -> Tensor:
-        view = self.colours(small - self.mean)
+    def forward(self, images: Tensor) -> Tensor:
+        return self.colours(images - self.mean)
+
+
+class CoarseView(WhiteColours):
+    """The compact classifier's input: quarter size, at random sharpness.
+
+    Each class has its own generator, and the smaller class's comes out sharper. A classifier that
+    can see sharpness learns that, and then takes every real frame for the smaller class.
+    """
+
+    def forward(self, images: Tensor) -> Tensor:
+        view = super().forward(images)
         if not self.training:
             return view
         sharpness, noise = torch.rand(2, len(view), 1, 1, 1, device=view.device)
@@ -80,13 +87,17 @@ class CoarseView(nn.Module):
 class LbFcnLight(Trainable):
     abnormal_weight: Tensor
 
-    def __init__(self, widths: tuple[int, ...] = (32, 48, 64, 96), compact: bool = False) -> None:
+    def __init__(
+        self, widths: tuple[int, ...] = (32, 48, 64, 96), compact: bool = False, coarse: bool = True
+    ) -> None:
+        """A compact network that is not `coarse` takes in every pixel, a patch at a time."""
         super().__init__()
         self.register_buffer("abnormal_weight", torch.ones(()))
-        shrink = 2 if compact else 1  # both the stem's stride and the branches' width
-        self.view = CoarseView() if compact else nn.Identity()
+        shrink = 2 if compact else 1  # the branches' width, and the stem's stride
+        stride = PATCH if compact and not coarse else shrink
+        self.view = (CoarseView() if coarse else WhiteColours()) if compact else nn.Identity()
         self.layers = nn.Sequential(
-            normed(nn.Conv2d(3, widths[0], shrink, shrink, bias=False)),
+            normed(nn.Conv2d(3, widths[0], stride, stride, bias=False)),
             *(Stage(i, o, o // shrink) for i, o in pairwise((widths[0], *widths))),
             nn.AdaptiveAvgPool2d(1),
             pointwise(widths[-1], 1, bias=True),
@@ -95,7 +106,7 @@ class LbFcnLight(Trainable):
 
     def prepare(self, images: np.ndarray, labels: np.ndarray) -> None:
         self.abnormal_weight.fill_(float((labels == 0).sum() / (labels == 1).sum()))
-        if isinstance(self.view, CoarseView):
+        if isinstance(self.view, WhiteColours):
             self.view.fit(images)
 
     def inputs(self, images: np.ndarray) -> np.ndarray:

@@ -3,17 +3,20 @@
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 STRENGTH = 0.01  # scikit-learn's C; fixed beforehand, and low since patients are few
 
 
+def fitted_probe(features: np.ndarray, labels: np.ndarray) -> Pipeline:
+    regression = LogisticRegression(C=STRENGTH, class_weight="balanced", max_iter=1000)
+    return make_pipeline(StandardScaler(), regression).fit(features.astype(np.float64), labels)
+
+
 def probe_scores(features: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.ndarray:
     """[test, classes in sorted order]: probabilities."""
-    regression = LogisticRegression(C=STRENGTH, class_weight="balanced", max_iter=1000)
-    probe = make_pipeline(StandardScaler(), regression).fit(features.astype(np.float64), labels)
-    return probe.predict_proba(test.astype(np.float64))
+    return fitted_probe(features, labels).predict_proba(test.astype(np.float64))
 
 
 def mean_colours(images: np.ndarray) -> np.ndarray:

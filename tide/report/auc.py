@@ -12,6 +12,9 @@ from tide.records import Record, of_kind
 from tide.report import style
 from tide.report.exhibit import Exhibit, Plot, Table, by_run, stamp
 from tide.report.needs import needs
+from tide.usefulness import COLOUR, VIDEO
+
+BASELINES = {COLOUR: "Mean colour alone", VIDEO: "Video identity alone"}
 
 
 def repeats(record: Record) -> np.ndarray:
@@ -51,6 +54,18 @@ def auc_rows(found: Sequence[Record]) -> pd.DataFrame:
     return pd.DataFrame(rows).round(2)
 
 
+def baseline_rows(found: Sequence[Record]) -> pd.DataFrame:
+    rows = [
+        {"dataset": record.dataset, "method": BASELINES[str(row)], "auc": aucs.mean()}
+        | {"sd": aucs.std(), "paper_auc": np.nan, "paper_sd": np.nan, "profile": record.profile}
+        | {"network": "none", "budget": "", "origin": record.origin}
+        for record in found
+        for row, folds in record.tables["folds"].groupby("row", sort=False)
+        for aucs in [folds.groupby("repeat")["auc"].mean()]
+    ]
+    return pd.DataFrame(rows).round(2)
+
+
 def protocol(found: Sequence[Record]) -> str:
     sentences = [
         f"{folds} folds drawn by frame, {count} repeats; a synthetic set trains "
@@ -64,9 +79,10 @@ def protocol(found: Sequence[Record]) -> str:
     return " ".join(sentences)
 
 
-@needs("auc", methods=METHODS)
+@needs("auc", "baselines", methods=METHODS)
 def table_one(found: list[Record]) -> Table:
-    data = auc_rows(found)
+    parts = auc_rows(of_kind(found, "auc")), baseline_rows(of_kind(found, "baselines"))
+    data = pd.concat(parts).sort_values(["dataset", "profile"], kind="stable", ignore_index=True)
     shown = pd.DataFrame(
         {
             "Data": data["dataset"],
@@ -82,7 +98,8 @@ def table_one(found: list[Record]) -> Table:
         "LB-FCN light, tested on real frames: mean ± standard deviation across repeats. "
         f"{protocol(found)} As in the paper, the generators saw the test frames and the folds "
         "share videos, so these figures do not predict accuracy on new patients. Swell is this "
-        "project's generator."
+        "project's generator. Two rows show what the folds give away with no network: a random "
+        "forest on a real frame's mean colour, and the share of abnormal frames in its video."
     )
     return Table(
         "table1_auc",

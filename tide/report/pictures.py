@@ -68,11 +68,7 @@ def sample_sheets(records: list[Record]) -> list[Exhibit]:
             f"Each generator's first samples that match no real frame. Passed the screen: {passed}."
         )
         for number, label in ((6, "normal"), (7, "abnormal")):
-            rows = {
-                style.legend_title(r).replace(" (", "\n("): r.pictures[label]
-                for r in found
-                if label in r.pictures
-            }
+            rows = {style.row_title(r): r.pictures[label] for r in found if label in r.pictures}
             name, title = (
                 f"fig{number}_{label}_{slug(dataset)}_{profile}",
                 f"Fig. {number}: synthetic {label} images",

@@ -14,6 +14,7 @@ from tide.report import (
     data,
     diversity,
     ledger,
+    lesions,
     pictures,
     training,
     turing,
@@ -73,6 +74,17 @@ QUESTIONS = (
             auc.ablation: "It credits TIDE's quality to both parts, but removes neither.",
             auc.table_one_as_published: TABLE_ONE,
         },
+    ),
+    Question(
+        "Lesions",
+        "Do the classifiers see lesions, and do the generators draw any?",
+        15,
+        {
+            lesions.controls_table: "It does not ask what its classifier looks at.",
+            lesions.lesion_rates: "By eye, TIDE's lesions look like real ones and lie naturally.",
+            lesions.found_lesions: NO_COUNTERPART,
+        },
+        retrain="lesions",
     ),
     Question(
         "Unseen patients",

@@ -17,6 +17,7 @@ EXPERIMENTS = {
     "feature-diversity": "diversity",
     "turing": "the Turing tables",
     "unseen": "unseen patients",
+    "controls": "the test on lesions",
     "planted": "the search for copies",
     "retrieval": "atlas retrieval",
     "tracking": "atlas videos",

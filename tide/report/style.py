@@ -43,6 +43,10 @@ def legend_title(record: Record) -> str:
     return TITLES[record.method] + mark
 
 
+def row_title(record: Record) -> str:
+    return legend_title(record).replace(" (", "\n(")
+
+
 def run_title(dataset: str, profile: str, runs: Iterable[tuple[str, str]]) -> str:
     """The profile is named only where a figure mixes several; the stamp always names it."""
     return f"{dataset}, {profile}" if len({name for _, name in runs}) > 1 else dataset

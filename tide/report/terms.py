@@ -24,6 +24,7 @@ TERMS = {
     "PSNR": "peak signal-to-noise ratio: how closely an image is rebuilt. Higher is closer.",
     "Ablation": "a model with one part taken out, to see what the part adds.",
     "Judge": "the classifier that is trained on each kind of image and tested on real frames.",
+    "Lesion finder": "a judge that scores each patch of a frame, taught by boxes round lesions.",
     "Frechet distance|Frechet": "how far apart two sets of images lie, by the mean and covariance "
     "of their features. Lower is closer. The kernel distance is a like measure.",
     "Precision": "with density, how much of a synthetic set lies among real images; recall and "

@@ -38,6 +38,7 @@ def stages(run: Run, others: tuple[str, ...]) -> Iterator[Stage]:
     yield from (training, samples)
     yield "Real frames: Table I", partial(classification.record_auc, run, REAL)
     yield from rest
+    yield "Baselines of Table I", partial(classification.record_baselines, run)
     for method in (name for name in others if name in TITLES):
         backbone = run.profile.generators[method].pretrained
         if backbone and (reason := why_unavailable(backbone, download=False)):
