@@ -1,6 +1,6 @@
 """Does a judge learn as much from one set of images as from the real frames?
 
-The test on unseen patients and `tide evaluate` both ask that, by these steps and this rule.
+The test on unseen patients and `tide evaluate` both ask that, by these steps.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,8 +18,7 @@ from tide.metrics.jackknife import (
 )
 from tide.profiles import REAL
 
-COLOUR, VIDEO, NO_VERDICT = "colour", "video", "no verdict"
-AUC_MARGIN = 3.0  # points within which two AUCs count as the same
+COLOUR, VIDEO = "colour", "video"
 
 
 class Tested(NamedTuple):
@@ -44,12 +43,6 @@ def against_real_frames(folds: Sequence[Tested]) -> pd.DataFrame:
     rows = {row: (*estimate_percentage(x), *estimate(x - aucs[REAL])) for row, x in aucs.items()}
     columns = ["auc", "low", "high", "gap", "gap_low", "gap_high"]
     return pd.DataFrame.from_dict(rows, "index", columns=columns)
-
-
-def against_real(low: float, high: float) -> str:
-    if low > -AUC_MARGIN and high < AUC_MARGIN:
-        return "equivalent"
-    return "worse" if high < 0 else "better" if low > 0 else "inconclusive"
 
 
 def is_competent(table: pd.DataFrame) -> bool:

@@ -12,7 +12,7 @@ from tide.experiments.patient_folds import SOURCES, judged_folds, validation_vid
 from tide.experiments.run import open_run
 from tide.names import DINO
 from tide.report.unseen import unseen_rows
-from tide.usefulness import against_real
+from tide.sharing.usefulness import against_real
 
 
 @pytest.fixture
@@ -60,7 +60,14 @@ def test_validation_videos_are_short_and_normal(frames):
 
 @pytest.mark.parametrize(
     ("low", "high", "verdict"),
-    [(-2, 2, "equivalent"), (-9, 9, "inconclusive"), (-9, -1, "worse"), (1, 9, "better")],
+    [
+        (-2, 2, "equivalent"),
+        (-9, 9, "inconclusive"),
+        (-9, -1, "inconclusive"),
+        (-9, -4, "worse"),
+        (1, 9, "better"),
+        (-2, 9, "no worse"),
+    ],
 )
 def test_equivalence_needs_the_whole_interval(low, high, verdict):
     assert against_real(low, high) == verdict

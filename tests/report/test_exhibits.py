@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tide.records import Record, load_records, of_kind
-from tide.report import auc, ledger, pictures, turing
+from tide.report import auc, ledger, pictures, turing, unseen
 from tide.report.comparison import against_reference
 from tide.report.page import draw_all, write_exhibits, write_report
 
@@ -41,11 +41,11 @@ def test_phantom_and_real_rows_never_share_a_table(auc_record):
 @pytest.mark.parametrize(
     ("tide", "dataset", "profile", "expected"),
     [
-        ([80, 81, 80], "Kvasir-Capsule", "laptop", "consistent at reduced scale"),
-        ([60, 61, 60], "Kvasir-Capsule", "laptop", "not consistent at reduced scale"),
+        ([80, 81, 80], "Kvasir-Capsule", "laptop", "supported"),
+        ([60, 61, 60], "Kvasir-Capsule", "laptop", "contradicted"),
         ([70, 90, 80], "Kvasir-Capsule", "laptop", "inconclusive"),
-        ([80, 81, 80], "Kvasir-Capsule", "paper", "holds"),
-        ([60, 61, 60], "KID", "paper", "does not hold"),
+        ([80, 81, 80], "Kvasir-Capsule", "paper", "supported"),
+        ([60, 61, 60], "KID", "paper", "contradicted"),
         ([80, 81, 80], "Phantom", "paper", "cannot be tested here"),
         ([80, 81, 80], "Kvasir-Capsule", "smoke", "cannot be tested here"),
     ],
@@ -63,7 +63,49 @@ def test_verdicts(auc_record, tide, dataset, profile, expected):
 
 
 def test_a_rival_that_was_not_run_decides_nothing(auc_record):
-    assert verdict_on([auc_record("tide", [80, 81])], "beats EndoVAE") == "inconclusive"
+    assert verdict_on([auc_record("tide", [80, 81])], "beats EndoVAE") == "not computed"
+
+
+@pytest.mark.parametrize(
+    ("lead", "expected"),
+    [
+        (6, "supported"),
+        (1, "no difference that matters"),
+        (-1, "no difference that matters"),
+        (-6, "contradicted"),
+    ],
+)
+def test_a_certain_lead_that_is_small_does_not_matter(auc_record, lead, expected):
+    records = [
+        auc_record("endovae", [80, 80, 80]),
+        auc_record("tide", np.add([80, 80.1, 79.9], lead)),
+    ]
+    assert verdict_on(records, "beats EndoVAE") == expected
+
+
+def test_the_papers_claims_stand_apart_and_no_level_of_auc_is_one(reference):
+    theirs, ours = (table.data for table in ledger.ledger(reference))
+    assert 20 <= len(theirs) <= 30 and not theirs["claim"].duplicated().any()
+    assert not theirs["claim"].str.contains("Swell|unseen|AUC of the .* row").any()
+    assert "SEE-AI" in set(ours["dataset"]) - set(theirs["dataset"])
+
+
+@pytest.mark.parametrize("ends", [(-10, -0.4), (-10, -4), (-2, 8)])
+def test_the_ledger_and_the_unseen_patients_give_one_verdict(reference, ends):
+    (record,) = of_kind(reference, "unseen")
+    gaps = record.tables["auc"].assign(gap_low=ends[0], gap_high=ends[1])
+    records = [replace(record, tables=record.tables | {"auc": gaps})]
+    in_the_table = unseen.unseen_table(records)[0].data.query("method == 'TIDE'")["verdict"]
+    assert set(in_the_table) == {verdict_on(records, "TIDE can replace")}
+
+
+@pytest.mark.parametrize(("commonest", "is_judged"), [(10, True), (99, False)])
+def test_no_method_wins_among_those_that_lose_to_the_commonest_class(
+    reference, commonest, is_judged
+):
+    record = of_kind(reference, "retrieval")[0]
+    records = [replace(record, facts=record.facts | {"commonest": commonest})]
+    assert (verdict_on(records, "classifies better") != "no verdict") == is_judged
 
 
 def test_the_comparison_pairs_like_with_like(auc_record):

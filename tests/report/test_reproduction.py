@@ -58,9 +58,9 @@ def test_the_first_screen_answers(report, table_one):
         "Nobody was tested.",
         "contradicted Training on TIDE's images changes the AUC by -21.0 points",
         "Real frames 80.0 91.0 TIDE's images 80.2 70.0",
-        "it beats TS-GAN and CycleGAN, and loses to EndoVAE, and is not clearly better or worse "
-        "than StyleGAN2. (computed now and redrawn)",
-        "3 supported 7 contradicted 1 inconclusive 6 not computed",
+        "it beats TS-GAN and CycleGAN, and loses to EndoVAE, and is level with "
+        "StyleGAN2. (computed now and redrawn)",
+        "2 supported 2 contradicted 1 no difference that matters 6 not computed",
         "Computed here: Table I (Real; TIDE). Taken from the reference run: the rest of Table I.",
         "This page shows real frames",
         "Real frames normal normal Synthetic, by TIDE",
@@ -79,7 +79,7 @@ def test_the_first_screen_answers(report, table_one):
 )
 def test_the_main_claim_follows_its_verdict(auc_record, tide, outcome, words):
     records = [auc_record("real", [80] * 3), auc_record("tide", tide)]
-    found = Findings(records, KVASIR, "laptop").main()[0]
+    found = Findings(records, KVASIR, "laptop").main()
     assert found.outcome == outcome and words in found.text
 
 
@@ -107,10 +107,9 @@ def test_a_figure_that_is_drawn_is_not_called_absent(report):
     assert "Fig. 4: real frames beside" in page and "Fig. 4 is absent" not in page
 
 
-def test_own_data_is_judged_but_not_against_the_papers_values(report, table_one):
+def test_own_data_is_judged_too(report, table_one):
     first, page = report(OWN, table_one(OWN, real=70, tide=70), notices=["<script>"])
     assert f"The paper KID Ours {OWN}" in first and "supported Training on TIDE" in first
-    assert "that the paper prints" not in first
     assert "KID: one of" in first and "Compact networks: smaller" in first
     assert "Taken from the reference run: nothing" in first
     assert "<b>" not in page and "<script>" not in page

@@ -3,11 +3,14 @@
 from collections.abc import Iterator, Sequence
 from math import inf
 
+import pandas as pd
+
 from tide.metrics.intervals import correlation_interval, exact_interval
-from tide.names import ATLAS_METHODS, DENSE_SIFT, NBNN
+from tide.metrics.verdicts import NO_VERDICT
+from tide.names import ATLAS_METHODS, CLIPS, DENSE_SIFT, NBNN
 from tide.records import Record, of_kind
 from tide.report.atlas_perception import TITLES
-from tide.report.verdicts import ON_A_STAND_IN, Row, Topic, measured
+from tide.report.ledger_row import Row, Topic, measured
 
 RIVALS = ("haralick", "textons", "hh-sift", NBNN)
 SIGNIFICANT = "significant"
@@ -39,20 +42,36 @@ def row(
     paper: str = SIGNIFICANT,
 ) -> Row:
     known = (f"Atlas {where}", record.dataset, text, paper)
-    judged = measured(known, found, (least, inf), [record], form, ON_A_STAND_IN)
-    return judged._replace(topic=Topic.ATLAS)
+    judged = measured(known, found, (least, inf), [record], form)
+    return judged._replace(topic=Topic.ATLAS, scale="stand-in", is_papers=record.dataset != CLIPS)
+
+
+def smallest_lead(table: pd.DataFrame) -> tuple[pd.Series, tuple[float, float, float]]:
+    """The rival against which dense SIFT's lead is least certain, and that lead."""
+    rival = table[table["method"].isin(RIVALS)].sort_values("gap_high").iloc[-1]
+    return rival, (-rival["gap"], -rival["gap_high"], -rival["gap_low"])
+
+
+def retrieval_row(record: Record) -> Row:
+    table = record.tables["accuracy"]
+    rival, lead = smallest_lead(table)
+    name = ATLAS_METHODS[rival["method"]]
+    text = f"Dense SIFT classifies better than four rivals (lead over the closest, {name})"
+    judged = row(record, "Fig. 5", text, lead)
+    best = table.loc[table["method"].isin([DENSE_SIFT, rival["method"]]), "accuracy"].max()
+    if best > record.facts["commonest"]:
+        return judged
+    ours = f"{judged.ours}; neither beats always naming the commonest class"
+    return judged._replace(ours=ours, verdict=NO_VERDICT)
 
 
 def perception_rows(record: Record) -> Iterator[Row]:
+    rival, lead = smallest_lead(record.tables["correlation"])
+    name = TITLES[rival["method"]]
+    text = f"Dense SIFT follows perceived similarity best (lead over the closest rival, {name})"
+    yield row(record, "Fig. 7", text, lead, form="+.3f")
     for line in record.tables["correlation"].itertuples():
-        if line.method in RIVALS:
-            text = (
-                f"Dense SIFT follows perceived similarity better than {TITLES[line.method]} (lead)"
-            )
-            yield row(
-                record, "Fig. 7", text, (-line.gap, -line.gap_high, -line.gap_low), form="+.3f"
-            )
-        elif line.method.endswith("learned"):
+        if line.method.endswith("learned"):
             text = f"Learning improves the {TITLES[line.against]} distance (gain in correlation)"
             yield row(record, "Sec. 5", text, (line.gap, line.gap_low, line.gap_high), form="+.3f")
     facts = record.facts["difficulty"]
@@ -67,14 +86,7 @@ def perception_rows(record: Record) -> Iterator[Row]:
 
 
 def atlas_rows(records: Sequence[Record]) -> list[Row]:
-    rows = []
-    for record in of_kind(records, "retrieval"):
-        for line in record.tables["accuracy"].query("method in @RIVALS").itertuples():
-            text = (
-                f"{ATLAS_METHODS[DENSE_SIFT]} classifies better than {ATLAS_METHODS[line.method]} "
-                f"(lead)"
-            )
-            rows.append(row(record, "Fig. 5", text, (-line.gap, -line.gap_high, -line.gap_low)))
+    rows = [retrieval_row(record) for record in of_kind(records, "retrieval")]
     for record in of_kind(records, "invariance"):
         found, images = map(
             int, record.tables["changes"].sort_values("found").iloc[0][["found", "images"]]

@@ -8,15 +8,13 @@ from math import inf
 import numpy as np
 
 from tide import paper
+from tide.metrics.verdicts import AUC_MARGIN, CAN_REPLACE, DIVERSITY_MARGIN, LEADS
 from tide.names import KID, KVASIR
 from tide.profiles import ABLATIONS, METHODS, REAL, SWELL, TIDE, TITLES
 from tide.records import Record
 from tide.report.auc import repeats
-from tide.report.verdicts import Topic
-from tide.usefulness import AUC_MARGIN
+from tide.report.ledger_row import Topic
 
-COPY_MARGIN = 1.0  # points of flagged images, over the rate of unseen patients' frames
-DIVERSITY_MARGIN = 0.1
 RIVALS = [method for method in METHODS if method not in (REAL, TIDE, SWELL)]
 
 
@@ -61,6 +59,11 @@ class Claim:
     form: str = "+.1f"
     topic: Topic = Topic.OTHER
     subject: str = ""
+    margin: float = AUC_MARGIN
+
+    @property
+    def margin_of_a_lead(self) -> float:
+        return self.margin if self.bounds == LEADS else 0
 
 
 def auc_gap(first: str, second: str, evidence: Evidence) -> np.ndarray:
@@ -95,24 +98,34 @@ def tide_feature_lead(evidence: Evidence) -> np.ndarray:
 
 
 DIVERSITY_CLAIMS = [
-    Claim("Fig. 8", text, "an ordering", measure, bounds, "+.2f", Topic.DIVERSITY)
+    Claim(
+        "Fig. 8",
+        text,
+        "an ordering",
+        measure,
+        bounds,
+        "+.2f",
+        Topic.DIVERSITY,
+        "",
+        DIVERSITY_MARGIN,
+    )
     for text, measure, bounds in (
         (
             "Features: both VAEs and TS-GAN are more diverse than the other GANs (smallest lead)",
             feature_lead,
-            (0, inf),
+            LEADS,
         ),
         (
             "Features: TIDE is more diverse than EndoVAE on normal images (lead)",
             tide_feature_lead,
-            (0, inf),
+            LEADS,
         ),
         (
             "Pixels: all other sets are about equally diverse (largest gap)",
             pixel_spread,
             (-inf, DIVERSITY_MARGIN),
         ),
-        ("Pixels: TS-GAN's abnormal set is the most diverse (lead)", tsgan_pixel_lead, (0, inf)),
+        ("Pixels: TS-GAN's abnormal set is the most diverse (lead)", tsgan_pixel_lead, LEADS),
     )
 ]
 
@@ -123,39 +136,28 @@ ABLATION_CLAIMS = [
         f"{part} help (AUC gain)",
         "not tested",
         partial(auc_gap, TIDE, method),
-        (0, inf),
+        LEADS,
     )
     for method, part in zip(ABLATIONS, ("Multiscale branches", "Residual paths"), strict=True)
 ]
 
 
 def table_claims(dataset: str) -> list[Claim]:
-    """Table I's orderings can be tried on any data; its values only on the paper's two sets."""
+    """Table I's orderings. Its values are no claims here, since our classifier is another."""
     theirs = {method: value for method, (value, _) in paper.AUC.get(dataset, {}).items()}
 
-    def gap(where: str, text: str, other: str, least: float, topic: Topic) -> Claim:
+    def gap(where: str, text: str, other: str, bounds: tuple[float, float], topic: Topic) -> Claim:
         value = f"{theirs[TIDE] - theirs[other]:+.1f}" if theirs else "not on this data"
         lead = partial(auc_gap, TIDE, other)
-        return Claim(where, text, value, lead, (least, inf), topic=topic, subject=TITLES[other])
+        return Claim(where, text, value, lead, bounds, topic=topic, subject=TITLES[other])
 
-    def value(method: str, auc: float) -> Claim:
-        text, bounds = f"AUC of the {TITLES[method]} row", (auc - AUC_MARGIN, auc + AUC_MARGIN)
-        measure = partial(Evidence.auc, method=method)
-        return Claim("Table I", text, f"{auc:.1f}", measure, bounds, ".1f", Topic.VALUES)
-
+    main = "TIDE's images can replace real ones (AUC lead)"
     return [
-        gap(
-            "Abstract",
-            "TIDE's images can replace real ones (AUC lead)",
-            REAL,
-            -AUC_MARGIN,
-            Topic.MAIN,
-        ),
+        gap("Abstract", main, REAL, CAN_REPLACE, Topic.MAIN),
         *(
-            gap("Table I", f"TIDE beats {TITLES[rival]} (AUC lead)", rival, 0, Topic.RIVALS)
+            gap("Table I", f"TIDE beats {TITLES[rival]} (AUC lead)", rival, LEADS, Topic.RIVALS)
             for rival in RIVALS
         ),
-        *(value(method, auc) for method, auc in theirs.items()),
     ]
 
 
@@ -163,44 +165,28 @@ def claims_on(dataset: str) -> list[Claim]:
     return [*table_claims(dataset), *ABLATION_CLAIMS, *DIVERSITY_CLAIMS]
 
 
-NEEDS_KID = "KID needs registration"
-NEEDS_READERS = "needs clinicians"
 # Where, the data, the claim, the paper's value, and why nothing here can decide it.
+ON_KID = (
+    "Table I",
+    KID,
+    "TIDE's images replace real ones on KID too, where most synthetic sets score higher",
+    "{:.1f} against {:.1f}".format(*(paper.AUC[KID][method][0] for method in (TIDE, REAL))),
+    "KID needs registration",
+)
 UNTESTABLE = [
     (
-        "Fig. 4",
-        KID,
-        "TIDE's images look like real ones",
-        "a judgement",
-        f"{NEEDS_READERS}; a run on KID draws the figure",
-    ),
-    (
-        "Fig. 5",
-        KVASIR,
-        "TIDE's images look like real ones",
-        "a judgement",
-        f"{NEEDS_READERS}; the figure is redrawn",
-    ),
-    (
-        "Figs. 6, 7",
+        "Figs. 4 to 7",
         "",
-        "TIDE's images are the clearest and most realistic",
+        "TIDE's images look like real ones, and more so than the other generators'",
         "a judgement",
-        f"{NEEDS_READERS}; the figures are redrawn",
+        "needs clinicians; the figures are redrawn",
     ),
     (
         "Tables II, III",
         KID,
         "Endoscopists cannot tell TIDE's images from real ones",
         "50.0% right",
-        f"{NEEDS_READERS}; the tables are recomputed from the paper's counts",
-    ),
-    (
-        "Figs. 1, 2",
-        "",
-        "The architecture is new",
-        "a description",
-        "not a measurement; the figures are drawn from the models",
+        "needs clinicians; the tables are recomputed from the paper's counts",
     ),
     (
         "Sec. IV-A",
@@ -215,13 +201,6 @@ UNTESTABLE = [
         "CycleGAN and StyleGAN2 collapse when started from ImageNet weights",
         "a remark",
         "the paper names no weights",
-    ),
-    (
-        "Sec. V",
-        KID,
-        "Synthetic sets score higher on KID than on Kvasir-Capsule",
-        "3 of 5 generators",
-        "needs a run on KID, to set beside the reference",
     ),
 ]
 NOT_RUN_IN_FULL = (

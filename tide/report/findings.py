@@ -5,34 +5,37 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from tide import paper
+from tide.metrics.verdicts import (
+    AUC_MARGIN,
+    CONTRADICTED,
+    INCONCLUSIVE,
+    NO_DIFFERENCE,
+    NO_VERDICT,
+    SUPPORTED,
+)
 from tide.names import KID, PHANTOM
 from tide.profiles import REAL, SMOKE, TIDE
 from tide.records import Record, of_kind
 from tide.report.auc import repeats
 from tide.report.ledger import judge_all
+from tide.report.ledger_row import CANNOT_TEST, NOT_COMPUTED, Row, Topic
 from tide.report.style import listed
-from tide.report.verdicts import (
-    CANNOT_TEST,
-    CONTRADICTED,
-    INCONCLUSIVE,
-    NOT_COMPUTED,
-    SUPPORTED,
-    Row,
-    Topic,
-)
-from tide.usefulness import AUC_MARGIN
 
-DECIDED = (SUPPORTED, CONTRADICTED, INCONCLUSIVE)
+DECIDED = (SUPPORTED, CONTRADICTED, NO_DIFFERENCE, INCONCLUSIVE, NO_VERDICT)
+PHRASES = {
+    NO_DIFFERENCE: "turned out to be no difference that matters",
+    NO_VERDICT: "got no verdict",
+}
 
 
 class Finding(NamedTuple):
     text: str
-    outcome: str = "no verdict"
+    outcome: str = NO_VERDICT
     origin: str = ""
 
 
 def tally(rows: Iterable[Row]) -> dict[str, int]:
-    counts = Counter(row.outcome for row in rows)
+    counts = Counter(row.verdict for row in rows)
     return {name: counts[name] for name in (*DECIDED, NOT_COMPUTED, CANNOT_TEST) if counts[name]}
 
 
@@ -40,18 +43,21 @@ def overall(rows: Sequence[Row]) -> str:
     first, *others = tally(rows)
     if not others:
         return first
-    return "mixed" if CONTRADICTED in others else f"partly {first}"
+    is_mixed = first == SUPPORTED and {CONTRADICTED, NO_DIFFERENCE} & set(others)
+    return "mixed" if is_mixed else f"partly {first}" if first in DECIDED[:2] else INCONCLUSIVE
 
 
 def counted(rows: Sequence[Row]) -> str:
-    return listed(f"{n} {'is' if n == 1 else 'are'} {name}" for name, n in tally(rows).items())
+    return listed(
+        f"{count} " + PHRASES.get(name, f"{'is' if count == 1 else 'are'} {name}")
+        for name, count in tally(rows).items()
+    )
 
 
-def clauses(rows: Sequence[Row], verbs: tuple[str, str, str], name: Callable[[Row], str]) -> str:
-    """One clause for each outcome that occurs, with the verb for it and the rows that have it."""
-    groups = ([name(row) for row in rows if row.outcome == outcome] for outcome in DECIDED)
-    found = [f"{verb} {listed(names)}" for verb, names in zip(verbs, groups, strict=True) if names]
-    return ", and ".join(found)
+def clauses(rows: Sequence[Row], verbs: dict[str, str], name: Callable[[Row], str]) -> str:
+    """One clause for each verdict that occurs, with the verb for it and the rows that have it."""
+    groups = {verb: [name(row) for row in rows if row.verdict == x] for x, verb in verbs.items()}
+    return ", and ".join(f"{verb} {listed(names)}" for verb, names in groups.items() if names)
 
 
 def main_claim(rows: Sequence[Row]) -> str:
@@ -63,17 +69,18 @@ def main_claim(rows: Sequence[Row]) -> str:
     }
     return (
         f"Training on TIDE's images changes the AUC by {row.value:+.1f} points. The 95% interval, "
-        f"{row.low:+.1f} to {row.high:+.1f}, {meaning[row.outcome]} {-AUC_MARGIN:g}, the largest "
+        f"{row.low:+.1f} to {row.high:+.1f}, {meaning[row.verdict]} {-AUC_MARGIN:g}, the largest "
         "loss that we count as none."
     )
 
 
-def values(rows: Sequence[Row]) -> str:
-    return f"Of {len(rows)} AUCs that the paper prints for this data, {counted(rows)}."
-
-
 def rivals(rows: Sequence[Row]) -> str:
-    verbs = ("beats", "loses to", "is not clearly better or worse than")
+    verbs = {
+        SUPPORTED: "beats",
+        CONTRADICTED: "loses to",
+        NO_DIFFERENCE: "is level with",
+        INCONCLUSIVE: "is not clearly better or worse than",
+    }
     found = clauses(rows, verbs, lambda row: row.subject)
     return f"The paper has TIDE beating every other generator; here it {found}."
 
@@ -83,7 +90,12 @@ def diversity(rows: Sequence[Row]) -> str:
 
 
 def unseen(rows: Sequence[Row]) -> str:
-    verbs = ("can replace real ones", "fall short of real ones", "give no clear answer")
+    verbs = {
+        SUPPORTED: "can replace real ones",
+        CONTRADICTED: "fall short of real ones",
+        INCONCLUSIVE: "give no clear answer",
+        NO_VERDICT: "cannot be judged",
+    }
     found = clauses(rows, verbs, lambda row: f"with {row.subject} ({row.value:+.1f} AUC points)")
     return f"On patients held out of training, TIDE's images {found}."
 
@@ -98,7 +110,7 @@ def copies(rows: Sequence[Row]) -> str:
     return (
         f"TIDE's images are flagged as copies of a training frame {abs(row.value):.1f} percentage "
         f"points {'less' if row.value < 0 else 'more'} often than new patients' frames are, "
-        f"{meaning[row.outcome]}."
+        f"{meaning[row.verdict]}."
     )
 
 
@@ -113,7 +125,6 @@ FIVE = (Topic.RIVALS, Topic.DIVERSITY, Topic.UNSEEN, Topic.COPIES, Topic.ATLAS)
 # Each topic's sentence, and its question for when the run cannot answer it.
 SENTENCES = {
     Topic.MAIN: (main_claim, "Whether TIDE's images can replace real ones"),
-    Topic.VALUES: (values, "Whether our AUCs match the paper's"),
     Topic.RIVALS: (rivals, "Whether TIDE beats the other generators"),
     Topic.DIVERSITY: (diversity, "Whose images vary most"),
     Topic.UNSEEN: (unseen, "Whether the claim holds for patients held out of training"),
@@ -131,8 +142,12 @@ class Findings:
         self.papers_data = dataset if dataset in paper.AUC else KID
 
     def on(self, topic: Topic) -> list[Row]:
-        rows = [row for row in self.rows if row.topic == topic and row.outcome in DECIDED]
-        return [row for row in rows if topic == Topic.ATLAS or row.dataset == self.dataset]
+        rows = [row for row in self.rows if row.topic == topic and row.verdict in DECIDED]
+        return [
+            row
+            for row in rows
+            if (row.is_papers if topic == Topic.ATLAS else row.dataset == self.dataset)
+        ]
 
     def finding(self, topic: Topic) -> Finding:
         sentence, question = SENTENCES[topic]
@@ -145,10 +160,8 @@ class Findings:
         origins = {origin for row in rows for origin in row.origin.split(" and ")}
         return Finding(sentence(rows), overall(rows), " and ".join(sorted(origins)))
 
-    def main(self) -> list[Finding]:
-        """The main claim and, where the paper printed AUCs for this data, whether ours match."""
-        topics = [Topic.MAIN, Topic.VALUES] if self.on(Topic.VALUES) else [Topic.MAIN]
-        return [self.finding(topic) for topic in topics]
+    def main(self) -> Finding:
+        return self.finding(Topic.MAIN)
 
     def others(self) -> list[Finding]:
         return [self.finding(topic) for topic in FIVE]

@@ -5,37 +5,49 @@ from math import inf
 
 import pandas as pd
 
+from tide import paper
 from tide.metrics.intervals import mean_interval
+from tide.metrics.verdicts import AUC_MARGIN, CAN_REPLACE, COPY_MARGIN, DIVERSITY_MARGIN, NO_VERDICT
 from tide.names import KID, KVASIR, PHANTOM
 from tide.profiles import FOLD_GENERATORS, PAPER, REAL, SMOKE, TIDE, TITLES
 from tide.records import Record, of_kind
 from tide.report import diversity
 from tide.report.atlas_claims import atlas_rows
 from tide.report.claims import (
-    COPY_MARGIN,
-    NEEDS_KID,
     NOT_RUN_IN_FULL,
+    ON_KID,
     UNTESTABLE,
     Claim,
     Evidence,
     NotComputedError,
     claims_on,
-    table_claims,
 )
-from tide.report.exhibit import Table, by_run, stamp
+from tide.report.exhibit import Exhibit, Table, by_run, stamp
+from tide.report.ledger_row import NOT_COMPUTED, Row, Topic, measured
 from tide.report.needs import needs
-from tide.report.unseen import NO_VERDICT, unseen_rows
-from tide.report.verdicts import INCONCLUSIVE, Row, Topic, measured
-from tide.usefulness import AUC_MARGIN
+from tide.report.unseen import unseen_rows
 
 JUDGED = ("auc", *diversity.KINDS, "unseen", "fidelity", "retrieval", "invariance", "perception")
 RULE = (
     "A claim is supported if our whole 95% interval lies in the range that it needs, contradicted "
-    "if wholly outside, and otherwise inconclusive. Only networks of the published size earn "
-    "'holds' or 'does not hold'. Under the papers' protocol, intervals cover sampling and "
-    "classifier seeds; on unseen patients, they cover patients or folds. The phantom and the "
-    "smoke profile give no verdict."
+    "if wholly outside, and otherwise inconclusive. A lead is no difference that matters if its "
+    f"interval lies within {AUC_MARGIN:g} points of AUC, or {DIVERSITY_MARGIN:g} of relative "
+    "diversity, either way. A verdict reaches only as far as its scale: compact networks and "
+    "stand-in data can neither confirm nor refute a paper. Table I's intervals cover samples and "
+    "classifier seeds, but not generator seeds; the others cover patients, folds or images. The "
+    "phantom and the smoke profile give no verdict."
 )
+HEADINGS = {
+    "where": "Where",
+    "dataset": "Data",
+    "claim": "Claim",
+    "paper": "Paper",
+    "ours": "Ours (95% interval)",
+    "needs": "Needs",
+    "verdict": "Verdict",
+    "scale": "Scale",
+    "origin": "Origin",
+}
 
 
 def judged(claim: Claim, dataset: str, profile: str, records: Sequence[Record]) -> Row:
@@ -43,29 +55,29 @@ def judged(claim: Claim, dataset: str, profile: str, records: Sequence[Record]) 
     try:
         replicates = claim.measure(evidence)
     except NotComputedError as missing:
-        return Row(*known, f"not computed for {missing}", INCONCLUSIVE, profile=profile)
-    found = (replicates.mean(), *mean_interval(replicates))
-    row = measured(known, found, claim.bounds, evidence.used, claim.form)
-    return row._replace(topic=claim.topic, subject=claim.subject)
+        row = Row(*known, f"lacks {missing}", NOT_COMPUTED, profile=profile)
+    else:
+        found = (replicates.mean(), *mean_interval(replicates))
+        row = measured(
+            known, found, claim.bounds, evidence.used, claim.form, claim.margin_of_a_lead
+        )
+    return row._replace(topic=claim.topic, subject=claim.subject, is_papers=dataset in paper.AUC)
 
 
-def beyond_the_paper(records: Sequence[Record]) -> list[Row]:
-    """The two claims that the paper's own protocol cannot test, for TIDE and for Swell."""
+def on_unseen_patients(records: Sequence[Record]) -> list[Row]:
+    """Two questions that the paper's own protocol cannot answer, for TIDE and for Swell."""
     rows = []
     for record in of_kind(records, "unseen"):
         table = unseen_rows(record)
         for line in table[table["method"].isin([TITLES[m] for m in FOLD_GENERATORS])].itertuples():
             text = f"{line.method} can replace real frames for unseen patients ({line.judge} lead)"
-            known = ("Abstract", record.dataset, text, "not tested")
-            row = measured(
-                known, (line.gap, line.gap_low, line.gap_high), (-AUC_MARGIN, inf), [record]
-            )
+            known, found = ("", record.dataset, text, ""), (line.gap, line.gap_low, line.gap_high)
+            row = measured(known, found, CAN_REPLACE, [record])
             if line.verdict == NO_VERDICT:
-                row = row._replace(
-                    ours=f"{row.ours}; the judge gives no verdict", verdict=INCONCLUSIVE
-                )
+                ours = f"{row.ours}; the judge is not shown to beat mean colour"
+                row = row._replace(ours=ours, verdict=NO_VERDICT)
             topic = Topic.UNSEEN if line.method == TITLES[TIDE] else Topic.OTHER
-            rows.append(row._replace(topic=topic, subject=line.judge))
+            rows.append(row._replace(topic=topic, subject=line.judge, is_papers=False))
     for record in of_kind(records, "fidelity"):
         rates = 100 * record.tables["folds"].pivot(
             index="fold", columns="source", values="copy_rate"
@@ -76,19 +88,22 @@ def beyond_the_paper(records: Sequence[Record]) -> list[Row]:
             known = ("Sec. V", record.dataset, text, "an argument")
             found = (excess.mean(), *mean_interval(excess))
             row = measured(known, found, (-inf, COPY_MARGIN), [record])
-            rows.append(row._replace(topic=Topic.COPIES if method == TIDE else Topic.OTHER))
+            topic = Topic.COPIES if method == TIDE else Topic.OTHER
+            is_papers = method == TIDE and record.dataset in paper.AUC
+            rows.append(row._replace(topic=topic, is_papers=is_papers))
     return rows
 
 
 def judge_all(records: Sequence[Record]) -> list[Row]:
     real = [r for r in records if r.dataset != PHANTOM and r.profile != SMOKE.name]
     runs = {run: group for run, group in by_run(real).items() if of_kind(group, "auc")}
-    tried = [judged(claim, *run, runs[run]) for run in sorted(runs) for claim in claims_on(run[0])]
-    rows = [*tried[:1], *beyond_the_paper(real), *tried[1:]]  # the main claim leads
-    for dataset, reason in ((KVASIR, "this run gives no verdict"), (KID, NEEDS_KID)):
-        if dataset not in {name for name, _ in runs}:
-            unrun = claims_on(dataset) if dataset == KVASIR and not runs else table_claims(dataset)
-            rows += [Row(c.where, dataset, c.text, c.papers_value, reason) for c in unrun]
+    rows = [judged(claim, *run, runs[run]) for run in sorted(runs) for claim in claims_on(run[0])]
+    if not any(dataset == KVASIR for dataset, _ in runs):
+        reason = "this run gives no verdict"
+        rows += [Row(c.where, KVASIR, c.text, c.papers_value, reason) for c in claims_on(KVASIR)]
+    rows += on_unseen_patients(real)
+    if not any(dataset == KID for dataset, _ in runs):
+        rows.append(Row(*ON_KID))
     rows += [Row(*claim) for claim in UNTESTABLE]
     if not any(profile == PAPER.name for _, profile in runs):
         rows.append(Row(*NOT_RUN_IN_FULL))
@@ -100,20 +115,18 @@ def ledger_rows(records: Sequence[Record]) -> pd.DataFrame:
 
 
 @needs(*JUDGED)
-def ledger(records: list[Record]) -> Table:
-    data = ledger_rows(records)
-    headings = {
-        "where": "Where",
-        "dataset": "Data",
-        "claim": "Claim",
-        "paper": "Paper",
-        "ours": "Ours (95% interval)",
-        "needs": "Needs",
-        "verdict": "Verdict",
-        "origin": "Origin",
-    }
-    runs = data[["dataset", "profile"]].itertuples(index=False)
-    titled = data.assign(dataset=[f"{name}, {profile}".strip(", ") for name, profile in runs])
-    shown = titled[list(headings)].rename(columns=headings)
-    stamped = stamp(of_kind(records, "auc") or records)
-    return Table("ledger", "The ledger of claims", RULE, stamped, data, shown)
+def ledger(records: list[Record]) -> list[Exhibit]:
+    rows, stamped = ledger_rows(records), stamp(of_kind(records, "auc") or records)
+    theirs, ours = (rows[rows["is_papers"] == x].drop(columns="is_papers") for x in (True, False))
+    shown = theirs[list(HEADINGS)].rename(columns=HEADINGS)
+    tables: list[Exhibit] = [Table("ledger", "The papers' claims", RULE, stamped, theirs, shown)]
+    if len(ours):
+        shown = ours[list(HEADINGS)].drop(columns=["where", "paper"]).rename(columns=HEADINGS)
+        caption = (
+            "The papers' claims on other data, and questions that they do not ask. The rule is "
+            "that of the papers' claims."
+        )
+        tables.append(
+            Table("ledger_own", "This project's questions", caption, stamped, ours, shown)
+        )
+    return tables

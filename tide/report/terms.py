@@ -7,7 +7,7 @@ TERMS = {
     "AUC": "how well a classifier ranks abnormal frames above normal ones, from 50% (chance) to "
     "100% (perfect).",
     "Profile": "a named set of network sizes and training budgets: smoke, laptop or paper.",
-    "Compact networks": "smaller than the paper's, so verdicts are at reduced scale.",
+    "Compact networks": "smaller than the paper's, so compare the gaps in AUC, not its level.",
     "Redrawn|reference run": "read from the reference run, whose results come with the project.",
     "Phantom": "drawn images that imitate frames, for checking that the code runs.",
     "Interval": "the range of values that our repeats or patients leave plausible.",

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from tide.audit import NO_GUARANTEE
+from tide.metrics.verdicts import AUC_MARGIN, CAN_REPLACE, NO_VERDICT, verdict
 from tide.names import BACKBONE_TITLES, RANDOM_FEATURES
 from tide.profiles import FOLD_GENERATORS, REAL, TITLES
 from tide.records import Record
 from tide.report import style
 from tide.report.exhibit import Plot, Table, stamp
 from tide.report.needs import needs
-from tide.usefulness import AUC_MARGIN, COLOUR, NO_VERDICT, against_real, is_competent
+from tide.usefulness import COLOUR, is_competent
 
 ROW_TITLES = {
     **{method: TITLES[method] for method in (REAL, *FOLD_GENERATORS)},
@@ -32,8 +33,8 @@ def unseen_rows(record: Record) -> pd.DataFrame:
     parts = []
     for judge, rows in record.tables["auc"].groupby("judge", sort=False):
         rows = rows.set_index("row").loc[list(ROW_TITLES)]
-        verdicts = map(against_real, rows["gap_low"], rows["gap_high"])
-        rows = rows.assign(judge=judge_title(record, str(judge)), verdict=list(verdicts))
+        verdicts = [verdict(ends, CAN_REPLACE) for ends in rows[["gap_low", "gap_high"]].values]
+        rows = rows.assign(judge=judge_title(record, str(judge)), verdict=verdicts)
         is_random = judge == "probe" and record.settings["backbone"] == RANDOM_FEATURES
         if is_random or not is_competent(rows):
             rows["verdict"] = NO_VERDICT
@@ -62,7 +63,7 @@ def unseen_table(found: list[Record]) -> Table:
             "Difference from real": style.with_interval(data, "gap", "+.1f", "gap_").where(
                 data["method"] != TITLES[REAL], ""
             ),
-            "Against real": data["verdict"],
+            "Can replace real frames": data["verdict"],
         }
     )
     folds = " ".join(
@@ -73,7 +74,8 @@ def unseen_table(found: list[Record]) -> Table:
     caption = (
         f"{folds}{groups_of(found)} Generators and judges are trained again in each fold. The 95% "
         "intervals cover the choice of test patients, and differences are paired; they leave out "
-        f"seeds. Equivalent means that the whole interval lies within {AUC_MARGIN:g} points. A "
+        "training seeds. Supported means that the whole interval lies above "
+        f"{-AUC_MARGIN:g} points, and contradicted that it lies below, as in the ledger. A "
         "judge gives no verdict unless, trained on real frames, it beats mean colour (a random "
         "forest, the same under both judges) by more than the interval."
     )

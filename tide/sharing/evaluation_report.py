@@ -8,6 +8,7 @@ import pandas as pd
 
 from tide.atomic import write_atomically
 from tide.audit.index import Matches
+from tide.metrics.verdicts import AUC_MARGIN
 from tide.outputs import claim_output
 from tide.report import style
 from tide.report.exhibit import Exhibit, Plot, Table
@@ -16,7 +17,6 @@ from tide.report.pictures import TILES, sheet
 from tide.sharing.classes import mapping_table
 from tide.sharing.comparison import Comparison
 from tide.text import spreadsheet
-from tide.usefulness import AUC_MARGIN
 
 PAIR_ROWS = 3
 # Each table's title, its caption, and its rows: a label, a key and a format.
@@ -24,7 +24,8 @@ TABLES = {
     "usefulness": (
         "Usefulness",
         "A linear probe's AUC in percent on real frames, each class against the rest, with 95% "
-        f"intervals over patients. Equivalent means a difference within {AUC_MARGIN:g} points.",
+        f"intervals over patients. Equivalent means a difference within {AUC_MARGIN:g} points, "
+        "and worse a loss of more than that.",
         [
             ("AUC, trained on real frames", "auc_real", ".1f"),
             ("AUC, trained on synthetic images", "auc_synthetic", ".1f"),

@@ -7,16 +7,11 @@ import numpy as np
 
 from tide.data.folds import group_folds, separate_groups
 from tide.data.frames import Frames
+from tide.metrics import verdicts
+from tide.metrics.verdicts import NO_VERDICT
 from tide.models.probe import colour_scores, mean_colours, probe_scores
 from tide.profiles import PATIENT_FOLDS
-from tide.usefulness import (
-    COLOUR,
-    NO_VERDICT,
-    Tested,
-    against_real,
-    against_real_frames,
-    is_competent,
-)
+from tide.usefulness import COLOUR, Tested, against_real_frames, is_competent
 
 KEYS = {
     "real": "auc_real",
@@ -65,6 +60,14 @@ def tested(real: Examples, drawn: Examples, test: Examples) -> Tested | None:
         COLOUR: colour_scores(real.colours, real.labels, test.colours),
     }
     return Tested(test.labels, test.groups, scores)
+
+
+def against_real(low: float, high: float) -> str:
+    """The verdict on whether the synthetic set can replace the real one, with its direction."""
+    found = verdicts.verdict((low, high), verdicts.CAN_REPLACE)
+    if found != verdicts.SUPPORTED:
+        return "worse" if found == verdicts.CONTRADICTED else found
+    return "equivalent" if high < verdicts.AUC_MARGIN else "better" if low > 0 else "no worse"
 
 
 def usefulness(
