@@ -31,7 +31,7 @@ def of_unknown_patients(patients: Sequence[str] | np.ndarray) -> np.ndarray:
     Each could be any patient's, so it can be on neither side of a split by patient.
     """
     blank = np.asarray(patients) == ""
-    return blank & (blank.mean() <= 0.5 and len(set(patients) - {""}) > 1)
+    return blank & (2 * blank.sum() <= len(blank) and len(set(patients) - {""}) > 1)
 
 
 def identified(frames: Frames) -> Frames:
