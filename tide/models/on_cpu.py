@@ -17,7 +17,8 @@ def convolutions(network: nn.Module, within: type[nn.Module]) -> list[nn.Conv2d]
 
 
 def speed_up(network: nn.Module) -> None:
-    if published := convolutions(network, within=MultiscaleBlock):
+    published = convolutions(network, within=MultiscaleBlock)
+    if published or (isinstance(network, LbFcnLight) and isinstance(network.view, nn.Identity)):
         keep_freed_memory()
     for layer in filter(winograd.saves_work, published):
         layer.__class__ = winograd.WinogradConv2d
