@@ -4,9 +4,11 @@ import pandas as pd
 
 from tide import paper
 from tide.experiments.run import Run
-from tide.metrics.detection import detection
-from tide.metrics.intervals import exact_interval
+from tide.metrics.answers import HALVES, REAL, SYNTHETIC, right_answers, skills
 from tide.records import Record
+
+TESTS = {"first": "First test", "second": "Second test", "third": "Third test"}
+TRUTHS = {"third_real": REAL, "third_synthetic": SYNTHETIC}
 
 
 def paper_counts() -> pd.DataFrame:
@@ -14,40 +16,19 @@ def paper_counts() -> pd.DataFrame:
     return pd.DataFrame(paper.RIGHT_ANSWERS, index=pd.Index(paper.READERS, name="reader"))
 
 
-def rates(counts: pd.DataFrame, images: int) -> pd.DataFrame:
-    measures = {
-        "First test": (counts["first"], images),
-        "Second test": (counts["second"], images),
-        "Third test": (counts["third_real"] + counts["third_synthetic"], 2 * images),
-        "Sensitivity": (counts["third_real"], images),
-        "Specificity": (counts["third_synthetic"], images),
-    }
+def as_answers(counts: pd.DataFrame) -> pd.DataFrame:
+    """As a study's would be. Which images were missed is not known, and does not matter here."""
     rows = [
-        (
-            measure,
-            reader,
-            100 * right / trials,
-            *(100 * end for end in exact_interval(right, trials)),
-        )
-        for measure, (column, trials) in measures.items()
-        for reader, right in column.items()
+        (reader, str(column).partition("_")[0], TRUTHS.get(str(column)), image < right)
+        for column, readers in counts.items()
+        for reader, right in readers.items()
+        for image in range(paper.IMAGES_OF_A_KIND)
     ]
-    return pd.DataFrame(rows, columns=["measure", "reader", "percent", "low", "high"])
-
-
-def mixed_test(counts: pd.DataFrame, images: int) -> pd.DataFrame:
-    """Only a test with both kinds of image can tell a reader's skill from their bias."""
-    return pd.DataFrame(
-        {
-            "reader": reader,
-            **detection(row["third_real"], images, row["third_synthetic"], images)._asdict(),
-        }
-        for reader, row in counts.iterrows()
-    )
+    return pd.DataFrame(rows, columns=["reader", "test", "truth", "right"])
 
 
 def record_turing(run: Run, counts: pd.DataFrame) -> Record:
-    images = paper.IMAGES_OF_A_KIND
-    return run.record(
-        "turing", tables={"rates": rates(counts, images), "mixed": mixed_test(counts, images)}
-    )
+    answers = as_answers(counts)
+    rates = [right_answers(answers, "test", TESTS), right_answers(answers, "truth", HALVES)]
+    table = pd.concat(rates, ignore_index=True).drop(columns=["right", "answers"])
+    return run.record("turing", tables={"rates": table, "mixed": skills(answers)})

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import pandas as pd
 
-from tide.metrics.intervals import exact_interval
+from tide.metrics.answers import right_answers
 from tide.metrics.readers import fleiss_kappa
 from tide.report import style
 from tide.report.exhibit import Table
@@ -14,15 +14,7 @@ from tide.report.turing import rate_table
 def rates(
     answers: pd.DataFrame, by: str, measures: dict[str, str], name: str, title: str, stamp: str
 ) -> Table:
-    rows = []
-    for value, measure in measures.items():
-        for reader, right in answers[answers[by] == value].groupby("reader", sort=False)["right"]:
-            counts = int(right.sum()), len(right)
-            percents = (100 * share for share in (right.mean(), *exact_interval(*counts)))
-            rows.append((measure, reader, *counts, *percents))
-    data = pd.DataFrame(
-        rows, columns=["measure", "reader", "right", "answers", "percent", "low", "high"]
-    )
+    data = right_answers(answers, by, measures)
     readers, caption = list(answers["reader"].unique()), "Right answers, with exact 95% intervals."
     return rate_table(data, readers, name, title, caption, stamp)
 

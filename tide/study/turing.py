@@ -11,11 +11,11 @@ from tide.audit.index import Audit
 from tide.data.frames import Frames
 from tide.data.reader import Source, as_frames
 from tide.errors import DataError, TideError
+from tide.metrics.answers import MIXED, REAL, SYNTHETIC
 from tide.sharing.classes import Names, names_for, with_shared_classes
 from tide.study import blinding
 from tide.study.kit import Design, Kit, Readers, reader_names, write_study
 
-REAL, SYNTHETIC, MIXED = "real", "synthetic", "mixed"
 MOST_IMAGES = 1000
 INSTRUCTIONS = (
     "Each image is either a real endoscopy frame or made by a computer. Say which. Any share of "

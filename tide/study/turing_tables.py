@@ -3,27 +3,20 @@
 import numpy as np
 import pandas as pd
 
-from tide.metrics.detection import detection
+from tide.metrics.answers import HALVES, MIXED, REAL, SYNTHETIC, skills
 from tide.metrics.readers import POWER, Pooled, pooled
 from tide.report.exhibit import Table
 from tide.report.turing import skill_table
 from tide.study.tallies import agreement_table, rates
-from tide.study.turing import MIXED, REAL, SYNTHETIC
 
 MARGIN = 0.1  # of accuracy, either side of chance
 ONE_KEY = 0.95  # of a reader's answers
 TESTS = {SYNTHETIC: "Synthetic only", REAL: "Real only", MIXED: "Mixed"}
-HALVES = {REAL: "Sensitivity", SYNTHETIC: "Specificity"}
 
 
 def detection_table(mixed: pd.DataFrame, stamp: str) -> Table:
-    rows = []
-    for reader, own in mixed.groupby("reader", sort=False):
-        real, synthetic = (own.loc[own["truth"] == kind, "right"] for kind in HALVES)
-        if len(real) and len(synthetic):
-            found = detection(real.sum(), len(real), synthetic.sum(), len(synthetic))
-            rows.append((reader, *found, own["seconds"].dropna().median()))
-    data = pd.DataFrame(rows, columns=["reader", "d_prime", "bias", "p_chance", "median_seconds"])
+    data = skills(mixed)
+    data["median_seconds"] = data["reader"].map(mixed.groupby("reader")["seconds"].median())
     caption = (
         "The mixed test only. A d-prime of 0 is no discrimination; a negative bias leans towards "
         "'real'. Fisher's exact test."
