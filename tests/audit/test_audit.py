@@ -52,6 +52,12 @@ def test_a_copy_is_found_at_another_size(audit, size):
     assert audit.flags(copies).all()
 
 
+def test_a_frame_is_found_in_a_blend_of_three_as_a_vae_draws(audit):
+    blends = (SEEN[:20] / 3 + OTHERS[:20] / 3 + OTHERS[20:] / 3).astype(np.uint8)
+    matches = audit.match(blends)
+    assert ((matches.nearest == range(20)) & (matches.similarity >= audit.threshold)).sum() >= 18
+
+
 def test_other_patients_pass(audit):
     assert not audit.flags(np.concatenate([OTHERS, blur(OTHERS, 4)])).any()
 

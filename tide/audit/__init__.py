@@ -2,6 +2,6 @@
 
 NO_GUARANTEE = (
     "The audit is evidence, not a formal guarantee of privacy. It finds a frame, or about half of "
-    "one, that was moved, turned, zoomed, bent, blurred or recoloured; it can miss smaller parts "
-    "and featureless frames."
+    "one, that was moved, turned, zoomed, bent, blurred or recoloured; it can miss smaller parts, "
+    "featureless frames and very faint traces."
 )

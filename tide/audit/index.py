@@ -11,6 +11,7 @@ from torch import Tensor
 
 from tide.audit.alignment import poses, similarities
 from tide.audit.describer import shipped_describer
+from tide.audit.in_place import InPlace
 from tide.audit.light import light_of
 from tide.audit.shortlist import Shortlist
 from tide.data import fixed_marks
@@ -96,6 +97,10 @@ class Audit:
         return Shortlist(self.frames.gists)
 
     @cached_property
+    def in_place(self) -> InPlace:
+        return InPlace(self.frames.light)
+
+    @cached_property
     def chance(self) -> float:
         """What a frame usually scores against the others' mirror images.
 
@@ -151,7 +156,8 @@ class Audit:
 
     def match(self, images: np.ndarray | Descriptions) -> Matches:
         asked = images if isinstance(images, Descriptions) else Descriptions.of(images)
-        frames, scores = self.closest(asked)
+        found = self.closest(asked), self.in_place.closest(asked.light)
+        frames, scores = (np.column_stack(parts) for parts in zip(*found, strict=True))
         return Matches(frames[np.arange(len(frames)), scores.argmax(1)], scores.max(1))
 
     def flags(self, images: np.ndarray | Descriptions) -> np.ndarray:

@@ -32,7 +32,7 @@ from tide.profiles import REAL, Recipe
 from tide.records import Record
 
 FALSE_ALARMS = 0.1  # on unseen patients' normal frames, which sets each finder's threshold
-SEARCHED = 128  # synthetic images of each class
+SEARCHED = pictures.SCREENED  # synthetic images of each class
 SECONDS_AN_IMAGE = {DINO: 0.12}
 NOT_TESTED = "The judges were not tested on lesions."
 

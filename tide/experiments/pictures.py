@@ -12,7 +12,7 @@ from tide.profiles import TIDE
 from tide.records import Record
 
 ROW = 8
-SCREENED = 48  # samples of each class from which a sheet's row is filled
+SCREENED = 128  # samples of each class from which a sheet's row is filled
 
 
 def examples(run: Run, label: str) -> np.ndarray:

@@ -56,7 +56,7 @@ def retrieval_row(record: Record) -> Row:
     table = record.tables["accuracy"]
     rival, lead = smallest_lead(table)
     name = ATLAS_METHODS[rival["method"]]
-    text = f"Dense SIFT classifies better than four rivals (lead over the closest, {name})"
+    text = f"Dense SIFT classifies better than four rivals (least certain lead, over {name})"
     judged = row(record, "Fig. 5", text, lead)
     best = table.loc[table["method"].isin([DENSE_SIFT, rival["method"]]), "accuracy"].max()
     if best > record.facts["commonest"]:
@@ -68,7 +68,7 @@ def retrieval_row(record: Record) -> Row:
 def perception_rows(record: Record) -> Iterator[Row]:
     rival, lead = smallest_lead(record.tables["correlation"])
     name = TITLES[rival["method"]]
-    text = f"Dense SIFT follows perceived similarity best (lead over the closest rival, {name})"
+    text = f"Dense SIFT follows perceived similarity best (least certain lead, over {name})"
     yield row(record, "Fig. 7", text, lead, form="+.3f")
     for line in record.tables["correlation"].itertuples():
         if line.method.endswith("learned"):

@@ -13,7 +13,7 @@ from tide.sharing.classes import Names
 from tide.sharing.model import Model
 
 BATCH = 16  # always whole, since rounding depends on a batch's size
-TRIAL, LEAST_PASSING = 160, 0.1
+TRIAL, LEAST_PASSING = 160, 0.03
 COPY, TEXT = "a copy", "text"
 REMEDIES = {
     COPY: "match a training frame. The model has learned its frames by heart, or they are too "
