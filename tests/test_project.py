@@ -74,6 +74,15 @@ def test_the_readme_repeats_the_unseen_patients():
         assert f"| {' | '.join(cells)} | {row.copy_rate:.1%} |" in readme
 
 
+def test_the_readme_repeats_the_test_on_lesions():
+    readme = (paths.ROOT / "README.md").read_text()
+    judge = pd.read_csv(paths.FIGURES / "judge_controls.csv").iloc[0]
+    assert f"scores {judge.auc_erased:.1f} in place of {judge.auc:.1f}." in readme
+    rates = pd.read_csv(paths.FIGURES / "lesion_rates.csv").set_index("images")["abnormal"]
+    real, tide = rates["Real, all frames"], rates["TIDE"]
+    assert f"in {real:.0f}% of the real abnormal frames, and in {tide:.0f}% of" in readme
+
+
 def test_the_manuals_links_lead_somewhere():
     pages = {
         page: page.read_text() for page in (paths.ROOT / "README.md", *paths.ROOT.glob("docs/*.md"))
@@ -88,7 +97,9 @@ def test_the_manuals_links_lead_somewhere():
 
 def test_the_readme_repeats_table_one():
     readme = (paths.ROOT / "README.md").read_text().replace("*", "")
-    table = pd.read_csv(paths.FIGURES / "table1_auc.csv")
+    table = pd.read_csv(paths.FIGURES / "table1_auc.csv").set_index("method", drop=False)
+    assert f"alone scores {table.at['Video identity alone', 'auc']:.1f}." in readme
+    table = table[table["network"] != "none"]
     assert table.groupby("dataset")["method"].agg(list).tolist() == [list(METHODS.values())] * 2
     for row in table.itertuples():
         assert re.search(
