@@ -24,6 +24,7 @@ from tide.names import DINO
 from tide.profiles import LAPTOP, PAPER, TIDE
 from tide.records import load_reference
 from tide.report.auc import repeats
+from tide.sharing.generating import generate
 from tide.sharing.model import open_model
 
 pytestmark = pytest.mark.slow
@@ -92,6 +93,11 @@ def test_dinov2_sees_that_swell_is_nearer_to_real_frames_than_blur_is(run):
     drawn = open_model().generators["normal"].sample(len(real), 0)
     theirs, ours, blurred = (extract_features(DINO, x) for x in (real, drawn, blur(real, 4)))
     assert frechet(theirs, ours) < frechet(theirs, blurred)
+
+
+def test_the_shipped_images_that_the_notebooks_show_are_no_copies(run):
+    shown = [generate(count=64).images, generate(count=16, balanced=True).images]
+    assert not Audit.of(run.frames.images).flags(np.concatenate(shown)).any()
 
 
 def test_a_real_video_is_mined(tmp_path):
