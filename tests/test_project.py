@@ -11,9 +11,10 @@ import yaml
 from tide import paths
 from tide.names import KVASIR, PHANTOM
 from tide.profiles import METHODS
-from tide.records import load_reference
+from tide.records import load_reference, of_kind
 from tide.report.exhibit import SHAREABLE, Table
 from tide.report.page import draw_all
+from tide.report.unseen import fidelity_rows
 from tide.reproduce.notebooks import find_notebooks
 from tide.reproduce.publish import code_cells, is_publishable
 
@@ -69,7 +70,8 @@ def test_the_committed_tables_are_those_of_the_records():
 def test_the_readme_repeats_the_unseen_patients():
     readme = (paths.ROOT / "README.md").read_text()
     aucs = pd.read_csv(paths.FIGURES / "unseen_patients.csv").groupby("method")["auc"].agg(list)
-    for row in pd.read_csv(paths.FIGURES / "fidelity.csv")[:3].itertuples():
+    (record,) = of_kind(load_reference(paths.FIGURES), "fidelity")  # the CSV is already rounded
+    for row in fidelity_rows(record)[:3].itertuples():
         cells = [row.method, *(f"{auc:.1f}" for auc in aucs[row.method]), f"{row.frechet:,.0f}"]
         assert f"| {' | '.join(cells)} | {row.copy_rate:.1%} |" in readme
 
