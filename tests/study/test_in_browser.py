@@ -95,7 +95,8 @@ def test_similarity_answers_teach_the_atlas(page, atlas, tmp_path):
 def test_the_simulator_gives_feedback_and_a_score(page, cases, tmp_path):
     marked = [replace(case, label=f"<b>{case.label}</b>") for case in cases]
     atlas = building.build(marked, tmp_path / "atlas", "sift").folder
-    make_training(atlas, tmp_path / "s", count=4, seed=0)
+    names = {case.label: case.label for case in marked}
+    make_training(atlas, tmp_path / "s", count=4, seed=0, names=names)
     items = opened(page, tmp_path / "s")
     for level in ("Hard", "Easy"):
         page.get_by_role("button", name=level).click()
