@@ -96,8 +96,8 @@ def test_a_name_in_a_few_stills_is_masked_and_its_mask_tells_nothing(tmp_path, i
     masks = {"real": Counter(), "synthetic": Counter()}
     for image, item in zip(shown, items, strict=True):
         masks[item["truth"]][(image.max(2) == 0).tobytes()] += 1
-    assert masks["real"] == masks["synthetic"] and 3 <= len(masks["real"]) <= 4
-    assert Image.open(study / "overlays.png").width == 2 * (len(masks["real"]) - 1) * 96
+    assert masks["real"] == masks["synthetic"] and len(masks["real"]) == 3
+    assert Image.open(study / "overlays.png").width == 4 * 96
 
 
 def test_a_name_in_one_case_reaches_no_atlas_kit(cases, tmp_path, inside, write_on):
