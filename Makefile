@@ -1,5 +1,5 @@
 # Settings, given as in `make reproduce PROFILE=smoke`. See `make help`.
-SETTINGS := PROFILE DATA ABNORMAL RETRAIN OUT NOTEBOOKS MODEL ATLAS SCHEDULER BENCH LAB
+SETTINGS := PROFILE DATA ABNORMAL RETRAIN SEED OUT NOTEBOOKS MODEL ATLAS SCHEDULER BENCH LAB
 $(foreach name,$(SETTINGS),$(eval export $(name) =))
 
 VENV := .venv
@@ -22,11 +22,12 @@ help: ## List these commands
 	@echo "  PROFILE=smoke|laptop|paper  DATA=path  ABNORMAL=class,class"
 	@echo "  RETRAIN=name,name|all       OUT=folder NOTEBOOKS='auc turing'"
 	@echo "  MODEL=folder ATLAS=folder   SCHEDULER=address  BENCH='reading atlas'"
-	@echo "  LAB='--port 8890 --no-browser'"
+	@echo "  LAB='--port 8890 --no-browser'  SEED=number"
 
 reproduce: $(READY) ## Run the notebooks and write report.html
 	@$(BIN)/tide reproduce --profile "$$PROFILE" --data "$$DATA" --abnormal "$$ABNORMAL" \
-		--retrain "$$RETRAIN" --out "$$OUT" --scheduler "$$SCHEDULER" $$NOTEBOOKS
+		--retrain "$$RETRAIN" --out "$$OUT" --scheduler "$$SCHEDULER" \
+		--seed "$${SEED:-0}" $$NOTEBOOKS
 
 lab: $(READY) ## Open JupyterLab on ignored copies of the notebooks
 	@TIDE_PROFILE="$${PROFILE:-$${TIDE_PROFILE:-laptop}}" $(BIN)/tide lab $$LAB

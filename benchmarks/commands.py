@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from benchmarks.measure import Row, python, tide, timed
-from tide.profiles import METHODS, SWELL, TIDE
+from tide.profiles import METHODS, REAL, SWELL, TIDE
 from tide.sharing.model import open_model
 
 
@@ -45,13 +45,12 @@ def trained(inputs, method, count):
         0.1,
     )
     model = open_model(out)
-    jobs = range(1 if model.card.recipe.conditional else len(model.card.classes))
-    rate = sum(model.read(f"weights-{n}").facts["summary"]["images_per_second"] for n in jobs)
-    return row._replace(note=f"{rate:,.0f} images/s")
+    rate = model.weights[0].facts["summary"]["images_per_second"]
+    return row._replace(note=f"{rate:,.0f} images/s a core")
 
 
 def training(inputs):
-    yield from (trained(inputs, method, 1000) for method in list(METHODS)[1:-1])
+    yield from (trained(inputs, method, 1000) for method in METHODS if method not in (REAL, SWELL))
     yield trained(inputs, TIDE, 10_000)  # one network a class, each in its own process
     yield from (trained(inputs, SWELL, count) for count in (1000, 10_000))
 

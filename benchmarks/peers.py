@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import time
 from functools import partial, wraps
 from pathlib import Path
 from unittest import mock
@@ -124,12 +125,16 @@ def full_size(inputs):
 
     def step_and_sample():
         build = partial(generation.build, PAPER.generators[TIDE], PAPER.size)
+        ends = []
         with mock.patch("tide.models.vae.COLLAPSED_KL", -1):
             model, history = trainer.fit_network(
-                build, images, Schedule(32, 1e-4, 4 * window, window=window)
+                build,
+                images,
+                Schedule(32, 1e-4, 4 * window, window=window),
+                on_window=lambda *_: ends.append(time.perf_counter()),
             )
         return (
-            np.median([row["seconds"] for row in history[1:]]) / window,
+            np.median(np.diff(ends)) / window,
             timed(lambda: model.sample(32, 0), 3)[0],
             history[-1]["loss"],
         )
@@ -146,7 +151,7 @@ def full_size(inputs):
 
 def classifiers(inputs):
     """On SEE-AI where it is at hand: on the phantom, any classifier scores 100."""
-    real = Path(os.environ.get("TIDE_DATA", "absent"), "see-ai")
+    real = Path(os.environ.get("TIDE_DATA", "absent"), "capsule-vision")
     run = open_run("laptop", real if real.exists() else inputs.frames(1000), out=inputs.new())
     jobs, targets = classification.classifier_jobs(run, REAL)[:10], run.frames.targets
     folds = stratified_folds(targets, run.profile.folds, 0)

@@ -5,13 +5,12 @@ from unittest import mock
 import torch
 
 from tide.models import trainer
-from tide.models.lbfcn import CoarseView
-from tide.models.patches import PATCH
+from tide.models.lbfcn import WhitePatches
 
 
 def plainly(call):
     """Run `call` with the trainer's fast paths taken out."""
-    floats, view = trainer.to_floats, CoarseView.forward
+    floats = trainer.to_floats
     with (
         mock.patch.object(trainer, "place", lambda module: module.to(trainer.best_device())),
         mock.patch.object(trainer, "to_floats", lambda images: floats(images).contiguous()),
@@ -20,12 +19,11 @@ def plainly(call):
             "tide.models.base.Trainable.optimiser",
             lambda _, weights, betas: torch.optim.Adam(weights, betas=betas),
         ),
-        mock.patch("tide.models.lbfcn.LbFcnLight.inputs", lambda _, images: images),
         mock.patch.object(
-            CoarseView,
+            WhitePatches,
             "forward",
-            lambda self, x: view(self, torch.nn.functional.avg_pool2d(x, PATCH)),
+            lambda self, x: torch.nn.Conv2d.forward(self, self.colours(x - self.mean)),
         ),
-        mock.patch("torch.cuda.is_bf16_supported", lambda **_: False),
+        mock.patch.object(trainer, "trains_in_bf16", lambda _: False),
     ):
         return call()

@@ -43,9 +43,7 @@ def test_pictures_in_memory_go_from_training_to_an_evaluation(tmp_path):
 
 def test_fitting_follows_its_seed_and_settings(frames):
     def fitted(seed):
-        return tide.fit(
-            tide.CompactTide, frames, epochs=6, seed=seed, latents=2, width=8, hidden=16
-        )
+        return tide.fit(tide.CompactTide, frames, epochs=6, seed=seed, latents=2, widths=(8, 8))
 
     first, again, other = (fitted(seed) for seed in (0, 0, 1))
     assert first.history["loss"].tolist() == again.history["loss"].tolist()

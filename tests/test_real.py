@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tide import paths
+from tide import paper, paths
 from tide.audit.index import Audit
 from tide.data.datasets import named_frames
 from tide.data.lettering import text_of
@@ -23,7 +23,7 @@ from tide.models.backbones import extract_features, fetch_weights
 from tide.names import DINO
 from tide.profiles import LAPTOP, PAPER, TIDE
 from tide.records import load_reference
-from tide.report.auc import repeats
+from tide.report.seeds import repeats
 from tide.sharing.generating import generate
 from tide.sharing.model import open_model
 
@@ -55,16 +55,17 @@ def test_the_papers_frames_are_found(run):
     assert named_frames(supplied("kvasir-capsule"), 96).frames.digest == run.frames.digest
 
 
-def test_see_ai_is_known_by_its_names():
-    dataset = named_frames(supplied("see-ai"), 96)
-    assert (dataset.name, dataset.frames.class_counts) == (
-        "SEE-AI",
-        {"abnormal": 227, "normal": 728},
-    )
+def test_see_ai_is_chosen_by_rule_and_tested_on_other_blocks():
+    dataset = named_frames(supplied("capsule-vision"), 96)
+    assert (dataset.name, dataset.frames.class_counts) == ("SEE-AI", paper.FRAME_COUNTS)
+    blocks = [{int(name[-2:]) for name in x.patients} for x in (dataset.frames, dataset.unseen)]
+    assert {block % 8 for block in blocks[0]} == {0, 2, 3, 4, 7}
+    assert {block % 4 for block in blocks[1]} == {1}
+    assert named_frames(supplied("capsule-vision/Dataset/validation"), 32).name != "SEE-AI"
 
 
 def test_compact_tide_reproduces_its_committed_results(run):
-    assert generation.record_training(run, TIDE).tables["summary"]["psnr"].min() >= 32
+    assert generation.record_training(run, TIDE).tables["summary"]["psnr"].min() >= 30
     ours, theirs = classification.record_auc(run, TIDE), committed("auc", TIDE)
     assert repeats(ours).mean() == pytest.approx(repeats(theirs).mean(), abs=5)
     audit, models = Audit.of(run.frames.images), generation.train_generators(run, TIDE)

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -87,8 +87,10 @@ def new_folder(out: Path) -> Iterator[Path]:
             child.replace(out / child.name)
 
 
-def read_versioned(path: Path, newest: int) -> dict[str, Any]:
-    """A JSON object, less its `format_version`."""
+def read_versioned(
+    path: Path, newest: int, upgraded: Callable[[dict[str, Any], int], dict[str, Any]] | None = None
+) -> dict[str, Any]:
+    """A JSON object, less its `format_version`. An older one passes through `upgraded`."""
     try:
         content = json.loads(path.read_text(encoding="utf-8"))
         version = int(content.pop("format_version"))
@@ -96,4 +98,4 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
         raise TideError(f"{path} is damaged, or was not written by tide.") from error
     if version > newest:
         raise TideError(f"{path} was written by a newer tide. Upgrade to read it.")
-    return content
+    return upgraded(content, version) if upgraded and version < newest else content

@@ -28,6 +28,7 @@ DATA_HELP = "Class folders, a zip or tar archive, or a CSV or XLSX of path, labe
 Profile = Annotated[str, typer.Option(help="smoke, laptop (the default) or paper.")]
 Data = Annotated[str, typer.Option(help=DATA_HELP, metavar="PATH")]
 Abnormal = Annotated[str, typer.Option(help="The classes that count as abnormal: A,B.")]
+Seed = Annotated[int, typer.Option(min=0, help="Of the generators, and of Table I's classifiers.")]
 RunFolder = Annotated[str, typer.Option(help="Default: a folder under output/.", metavar="DIR")]
 
 
@@ -47,11 +48,12 @@ def reproduce(
         str,
         typer.Option(help="A Dask cluster to train on. It is sent the frames.", metavar="ADDRESS"),
     ] = "",
+    seed: Seed = 0,
 ) -> None:
     """Run the notebooks and write report.html."""
     from tide.reproduce import runner
 
-    runner.reproduce(profile, data, abnormal, retrain, out, notebooks or (), scheduler)
+    runner.reproduce(profile, data, abnormal, retrain, out, notebooks or (), scheduler, seed)
 
 
 @app.command()
@@ -62,11 +64,14 @@ def compute(
     abnormal: Abnormal = "",
     retrain: Annotated[str, typer.Option(help="What to compute after TIDE's results.")] = "all",
     out: RunFolder = "",
+    seed: Seed = 0,
 ) -> None:
     """Run only the costly steps, with no network and no Jupyter. Exits with 3 if more is left."""
     from tide.reproduce.compute import compute
 
-    if not compute(profile, data, abnormal, retrain, out, minutes, partial(print, flush=True)):
+    if not compute(
+        profile, data, abnormal, retrain, out, minutes, partial(print, flush=True), seed
+    ):
         raise typer.Exit(3)
 
 
@@ -101,7 +106,9 @@ def train(
     out: Annotated[Path, typer.Option(help="The model's folder. An unfinished one is resumed.")],
     model: Annotated[
         str | None,
-        typer.Option(help="swell (the default), tide, endovae, stylegan2, cyclegan or tsgan."),
+        typer.Option(
+            help="swell (the default), tide, endovae, memoriser, stylegan2, cyclegan or tsgan."
+        ),
     ] = None,
     size: Annotated[
         int | None, typer.Option(help="32 to 256 px in steps of 16; default 96.")

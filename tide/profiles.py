@@ -12,7 +12,7 @@ from tide.revisions import REVISIONS
 from tide.schedule import Schedule
 
 LATENTS = 6
-REAL, TIDE, SWELL = "real", "tide", "swell"
+REAL, TIDE, SWELL, MEMORISER = "real", "tide", "swell", "memoriser"
 FOLD_GENERATORS, PATIENT_FOLDS = (TIDE, SWELL), 3  # of the test on unseen patients
 
 
@@ -51,22 +51,15 @@ class Profile:
     generators: dict[str, Recipe]
     classifier: Recipe
     folds: int
-    repeats: int
+    repeats: int  # of whatever is trained on real frames alone
+    synthetic_repeats: int  # more, since a classifier's seed matters more there
     classifier_per_fold: bool  # if not, a synthetic set trains one, scored on every real fold
     backbone: str  # for diversity, as in the paper
     probe_backbone: str = DINO
+    seed: int = 0  # of the generators, and of Table I's folds and classifiers
 
-    @property
-    def classifiers(self) -> dict[str, Recipe]:
-        """Table I's classifier and, where that is coarse, its twin that sees every pixel."""
-        if not self.classifier.options.get("compact"):
-            return {"whole": self.classifier}
-        options = self.classifier.options | {"coarse": False}
-        whole = replace(self.classifier, options=options, rate=self.classifier.rate / 2)
-        return {"coarse": self.classifier, "whole": whole}
-
-    def with_tide(self, latents: int = LATENTS, epochs: int = 0, seed: int = 0) -> "Profile":
-        """With a reader's own settings for TIDE. 0 epochs keeps the profile's budget."""
+    def changed(self, latents: int = LATENTS, epochs: int = 0, seed: int = 0) -> "Profile":
+        """With another seed, or a reader's own settings for TIDE. 0 epochs keeps the budget."""
         for name, value, least in (
             ("latents", latents, 1),
             ("epochs", epochs, 0),
@@ -79,8 +72,9 @@ class Profile:
             recipe = replace(recipe, options=recipe.options | {"latents": int(latents)})
         if epochs:
             recipe = replace(recipe, schedule=replace(recipe.schedule, steps=0, epochs=int(epochs)))
-        recipe = replace(recipe, seed=int(seed or recipe.seed))
-        return replace(self, generators=self.generators | {TIDE: recipe})
+        recipes, seed = self.generators | {TIDE: recipe}, int(seed)
+        seeded = {name: replace(each, seed=seed) for name, each in recipes.items()}
+        return replace(self, generators=seeded, seed=seed)
 
 
 class Method(NamedTuple):
@@ -104,57 +98,57 @@ def flow(batch: int, rate: float, steps: int) -> Schedule:
 
 
 def shortened(recipe: Recipe, steps: int, **options: Any) -> Recipe:
-    schedule = replace(recipe.schedule, batch=16, steps=steps, window=max(2, steps // 15))
+    schedule = replace(recipe.schedule, batch=16, steps=steps, epochs=0, window=max(2, steps // 15))
     return Recipe(recipe.network, schedule, 3 * recipe.rate, recipe.options | options)
 
 
 PUBLISHED = Schedule(batch=128, learning_rate=1e-3, epochs=5000, decay=False, patience=40)
 PUBLISHED_GAN = {"epochs": 5000, "decay": False}
-# Every compact generator is shown 153,600 frames in all.
-COMPACT_VAE = Schedule(batch=32, learning_rate=2e-3, steps=2400, betas=(0.9, 0.99))
+# Every compact generator has about as many parameters as TIDE, and costs about as much to train.
+COMPACT_VAE = Schedule(16, 2.5e-3, epochs=120, betas=(0.9, 0.99), patience=None)
 COMPACT_TSGAN = {
-    "compact": True, "down": (32, 48), "blocks": 2, "up": (48, 32, 24), "critic": (24, 48, 48),
+    "compact": True, "down": (96, 160), "blocks": 3, "up": (160, 96, 64), "critic": (64, 128, 256),
     "l1_weight": 40, "gram_weight": 1e5,
 }  # fmt: skip
 COMPACT_CYCLEGAN = {
-    "compact": True, "widths": (24, 32), "blocks": 1, "critic": (24, 48, 48), "norm": "batch",
+    "compact": True, "widths": (64, 128), "blocks": 2, "critic": (64, 128, 256), "norm": "batch",
 }  # fmt: skip
 COMPACT_STYLEGAN = {
-    "compact": True, "widths": (32, 32, 16), "depth": 1, "latent": 64, "mapping": 2,
+    "compact": True, "widths": (192, 64, 32), "depth": 1, "latent": 128, "mapping": 2,
     "mapping_rate": 0.1, "r1_weight": 10, "path_weight": 0, "mixing": 0.5,
 }  # fmt: skip
-TINY_VAE = {"width": 16, "hidden": 64}
+TINY_VAE = {"widths": (8, 16)}
 
 # In the order of the paper's Table I, then this project's own. A new generator is a line here.
 GENERATORS = {
     "tsgan": Method(
         "TS-GAN",
-        laptop=Recipe("tsgan", adversarial(16, 1e-3, 0.5, steps=4800), 590, COMPACT_TSGAN),
+        laptop=Recipe("tsgan", adversarial(16, 5e-4, 0.5, steps=10_400), 400, COMPACT_TSGAN),
         paper=Recipe("tsgan", adversarial(16, 2e-4, 0.5, **PUBLISHED_GAN), 1.2, pretrained=VGG),
         tiny={"down": (16,), "up": (16, 16), "critic": (16, 16)},
     ),
     "cyclegan": Method(
         "CycleGAN",
-        laptop=Recipe("cyclegan", adversarial(16, 1e-3, 0.5, steps=4800), 305, COMPACT_CYCLEGAN),
+        laptop=Recipe("cyclegan", adversarial(16, 5e-4, 0.5, steps=4800), 190, COMPACT_CYCLEGAN),
         paper=Recipe("cyclegan", adversarial(16, 2e-4, 0.5, **PUBLISHED_GAN), 0.4),
-        tiny={"widths": (16,), "critic": (16, 16)},
+        tiny={"widths": (16,), "blocks": 1, "critic": (16, 16)},
     ),
     "stylegan2": Method(
         "StyleGAN2",
-        laptop=Recipe("stylegan2", adversarial(16, 1e-2, 0.0, steps=4800), 310, COMPACT_STYLEGAN),
+        laptop=Recipe("stylegan2", adversarial(16, 5e-3, 0.0, steps=5800), 225, COMPACT_STYLEGAN),
         paper=Recipe("stylegan2", adversarial(32, 2e-3, 0.0, **PUBLISHED_GAN), 0.12),
         tiny={"widths": (16, 16), "latent": 16},
     ),
     "endovae": Method(
         "EndoVAE",
-        laptop=Recipe("compact-endovae", COMPACT_VAE, 900),
+        laptop=Recipe("compact-endovae", COMPACT_VAE, 130),
         paper=Recipe("endovae", PUBLISHED, 10),
         tiny=TINY_VAE,
         smoke_steps=100,
     ),
     TIDE: Method(
         "TIDE",
-        laptop=Recipe("compact-tide", COMPACT_VAE, 680),
+        laptop=Recipe("compact-tide", COMPACT_VAE, 130),
         paper=Recipe("tide", PUBLISHED, 1.5, {"encoder": "described"}),
         tiny=TINY_VAE,
         smoke_steps=300,
@@ -164,6 +158,12 @@ GENERATORS = {
         laptop=Recipe(SWELL, flow(32, 1e-2, 4800), 160),
         paper=Recipe(SWELL, flow(128, 3e-3, 10_000), 40, {"width": 96, "detail": 64}),
         tiny={"width": 8, "inner": 1, "detail": 8},
+    ),
+    MEMORISER: Method(
+        "Memoriser",
+        laptop=Recipe(MEMORISER, Schedule(32, 2e-3, steps=2400, betas=(0.9, 0.99)), 900),
+        tiny={"width": 16, "hidden": 64},
+        smoke_steps=100,
     ),
 }
 METHODS = {REAL: "Real"} | {name: method.title for name, method in GENERATORS.items()}
@@ -191,6 +191,7 @@ PAPER = Profile(
     classifier=Recipe("lbfcn", Schedule(32, 1e-3, epochs=100), 20),
     folds=10,
     repeats=10,
+    synthetic_repeats=10,
     classifier_per_fold=True,
     backbone=INCEPTION,
 )
@@ -202,11 +203,12 @@ LAPTOP = Profile(
     classifier=Recipe(
         "lbfcn",
         Schedule(32, 5e-3, steps=500),
-        1250,
+        1100,
         {"widths": (16, 32, 48, 64), "compact": True},
     ),
     folds=10,
     repeats=3,
+    synthetic_repeats=10,
     classifier_per_fold=False,
     backbone=INCEPTION,
 )
@@ -218,12 +220,18 @@ SMOKE = Profile(
     classifier=shortened(LAPTOP.classifier, 60, widths=(16, 16)),
     folds=3,
     repeats=2,
+    synthetic_repeats=2,
     classifier_per_fold=False,
     backbone=RANDOM_FEATURES,
     probe_backbone=RANDOM_FEATURES,
 )
 
 PROFILES = {profile.name: profile for profile in (SMOKE, LAPTOP, PAPER)}
+
+
+def followed_classifier(profile: Profile) -> Recipe:
+    """The one whose AUC is followed epoch by epoch: the published size, wherever that is useful."""
+    return (SMOKE if profile.name == SMOKE.name else PAPER).classifier
 
 
 def profile_named(name: str) -> Profile:

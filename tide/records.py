@@ -15,7 +15,7 @@ from PIL import Image
 from tide.atomic import read_versioned, write_atomically
 from tide.constants import edited
 from tide.names import PHANTOM, slug
-from tide.profiles import FOLD_GENERATORS, PROFILES, REAL, TITLES, Profile
+from tide.profiles import FOLD_GENERATORS, PROFILES, REAL, TITLES, Profile, followed_classifier
 from tide.revisions import REVISIONS
 
 FORMAT_VERSION = 1
@@ -32,6 +32,8 @@ KINDS = {
     "beside": ("train", "sample"),
     "sheet": ("train", "sample", "screen"),
     "auc": ("train", "sample", "classify"),
+    "probe": ("train", "sample", "features"),
+    "epochs": ("follow",),
     "pixel-diversity": ("train", "sample"),
     "feature-diversity": ("train", "sample", "features"),
     "unseen": ("train", "sample", "gaussian", "features", "judge", "intervals"),
@@ -49,6 +51,8 @@ KINDS = {
     "mosaic": (),
     "stars": (),
 }
+# One record of these gathers every seed that has been run, in a column of each table.
+GATHERED = ("auc", "probe", "pixel-diversity", "feature-diversity")
 # These show frames of the data, or a model's memory of them.
 FRAME_KINDS = ("examples", "reconstructions", "beside", "pairs", "neighbours", "mosaic", "stars")
 
@@ -66,6 +70,7 @@ class Record:
     frames_digest: str = ""
     redrawn: bool = False  # read from the committed reference run, not computed here
     changes: str = ""  # how the reader's settings differ from the reference run's
+    reference: "Record | None" = None  # the committed one that this stands in for
 
     def __repr__(self) -> str:
         return f"Record({self.kind}, {self.method}, {self.dataset}, {self.profile})"
@@ -83,6 +88,24 @@ class Record:
         return "redrawn" if self.redrawn else "computed now"
 
     @property
+    def seeds(self) -> list[int]:
+        """Those that a record of a gathered kind holds."""
+        return sorted(set(next(iter(self.tables.values()))["seed"].tolist()))
+
+    def with_seeds_of(self, earlier: "Record") -> "Record":
+        """With the seeds that only `earlier` has, if that is the same experiment."""
+        same = all(getattr(self, x) == getattr(earlier, x) for x in ("settings", "frames_digest"))
+        if self.kind not in GATHERED or not same:
+            return self
+        tables = {
+            name: pd.concat([old[~old["seed"].isin(self.seeds)], self.tables[name]]).sort_values(
+                "seed", kind="stable", ignore_index=True
+            )
+            for name, old in earlier.tables.items()
+        }
+        return replace(self, tables=tables)
+
+    @property
     def shows_patients(self) -> bool:
         return self.kind in FRAME_KINDS and self.dataset != PHANTOM
 
@@ -96,8 +119,18 @@ class Record:
         known = self.kind in KINDS and self.method in TITLES
         return known and self.settings == settings_for(self.kind, self.method, profile)
 
+    def path(self, folder: Path) -> Path:
+        return folder / slug(self.dataset) / self.profile / f"{self.kind}.{self.method}.json"
+
+    def add_to(self, folder: Path) -> "Record":
+        """Save it, keeping any other seeds that are there; returns what was saved."""
+        path = self.path(folder)
+        merged = self.with_seeds_of(load_record(path)) if path.exists() else self
+        merged.save(folder)
+        return merged
+
     def save(self, folder: Path) -> None:
-        path = folder / slug(self.dataset) / self.profile / f"{self.kind}.{self.method}.json"
+        path = self.path(folder)
         if self.pictures:
             sheet = io.BytesIO()
             tiles = np.concatenate([tile for row in self.pictures.values() for tile in row], axis=1)
@@ -117,6 +150,8 @@ class Record:
 
 
 def settings_for(kind: str, method: str, profile: Profile) -> dict[str, Any]:
+    if kind in GATHERED:
+        profile = profile.changed(seed=0)
     settings: dict[str, Any] = {
         "size": profile.size,
         "revisions": {s: REVISIONS[s] for s in KINDS[kind]},
@@ -125,14 +160,15 @@ def settings_for(kind: str, method: str, profile: Profile) -> dict[str, Any]:
         settings["generator"] = profile.generators[method].settings()
     if kind in ("unseen", "fidelity"):
         settings["generators"] = [profile.generators[m].settings() for m in FOLD_GENERATORS]
-    if kind in ("unseen", "fidelity", "controls", "lesions", "retrieval", "perception"):
+    if kind in ("probe", "unseen", "fidelity", "controls", "lesions", "retrieval", "perception"):
         settings["backbone"] = profile.probe_backbone
-    if kind in ("auc", "unseen"):
+    if kind in ("auc", "unseen", "controls"):
         settings["classifier"] = profile.classifier.settings()
-    if kind == "controls":
-        settings["classifiers"] = {n: r.settings() for n, r in profile.classifiers.items()}
-    if kind in ("auc", "baselines", "controls"):
-        settings["protocol"] = [profile.folds, profile.repeats, profile.classifier_per_fold]
+    if kind == "epochs":
+        settings["classifier"] = followed_classifier(profile).settings()
+    if kind in ("auc", "probe", "baselines", "controls", "unseen"):
+        repeats = profile.repeats if method == REAL else profile.synthetic_repeats
+        settings["protocol"] = [profile.folds, repeats, profile.classifier_per_fold]
     if kind == "feature-diversity":
         settings["backbone"] = profile.backbone
     if changed := edited(*KINDS[kind]):

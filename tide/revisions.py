@@ -8,11 +8,12 @@ REVISIONS = {
     # Steps
     "train": 1,
     "sample": 1,
-    "classify": 1,
+    "classify": 2,
+    "follow": 1,
     "features": 1,
     "screen": 4,
     "gaussian": 1,
-    "judge": 1,
+    "judge": 2,
     "baseline": 1,
     "find": 1,
     "audit": 4,
@@ -25,12 +26,13 @@ REVISIONS = {
     "intervals": 2,  # over patients; worked out as a record is made
     # Networks
     "tide": 1,
-    "compact-tide": 1,
+    "compact-tide": 2,
+    "memoriser": 1,
     "endovae": 1,
-    "compact-endovae": 1,
-    "tsgan": 1,
+    "compact-endovae": 2,
+    "tsgan": 2,
     "cyclegan": 1,
     "stylegan2": 2,
     "swell": 1,
-    "lbfcn": 2,
+    "lbfcn": 3,
 }

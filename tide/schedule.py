@@ -22,7 +22,7 @@ class Schedule:
             raise ValueError(f"Expected either steps or epochs, got {self.steps} and {self.epochs}")
 
     def total_steps(self, images: int) -> int:
-        return self.steps or self.epochs * math.ceil(images / self.batch)
+        return self.steps or math.ceil(self.epochs * images / self.batch)
 
     def rate_factor(self, progress: float) -> float:
         """The share of the learning rate in force at `progress`, from 0 to 1."""

@@ -26,11 +26,13 @@ class Tested(NamedTuple):
 
     labels: np.ndarray
     patients: np.ndarray
-    scores: Mapping[str, np.ndarray]  # [frames, classes in sorted order], by training set
+    # By training set: [frames, classes in sorted order], or a stack of those from several seeds.
+    scores: Mapping[str, np.ndarray]
 
     def aucs(self, row: str) -> np.ndarray:
         """Of each class against the rest, averaged: the observed one, then its replicates."""
-        columns = zip(np.unique(self.labels), self.scores[row].T, strict=True)
+        seeds = np.array(self.scores[row], ndmin=3)
+        columns = [x for own in seeds for x in zip(np.unique(self.labels), own.T, strict=True)]
         return mean_of([jackknifed_auc(self.labels == c, x, self.patients) for c, x in columns])
 
 

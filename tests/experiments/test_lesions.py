@@ -77,14 +77,13 @@ def test_frames_without_boxes_get_a_notice_and_no_table(quick, tree):
     assert run.records() == [] and "have boxes" in run.notices[0]
 
 
-@pytest.mark.parametrize(("coarse", "sees_it"), [(True, False), (False, True)])
-def test_only_the_whole_classifier_sees_a_pattern_finer_than_a_patch(coarse, sees_it):
-    network = LbFcnLight((16, 16), compact=True, coarse=coarse).eval()
+def test_the_classifier_sees_a_pattern_finer_than_a_patch():
+    network = LbFcnLight((16, 16), compact=True).eval()
     network.prepare(FRAMES.images, FRAMES.targets)
     grey = np.full((2, 48, 48, 3), 128, np.uint8)
     grey[1, ::2], grey[1, 1::2] = 0, 255
     grey[0, ::2] = 127
-    assert (np.ptp(network.score(grey)) > 1e-4) == sees_it
+    assert np.ptp(network.score(grey)) > 1e-4
 
 
 def test_the_videos_name_scores_by_how_much_the_classes_keep_to_their_videos(quick):

@@ -3,10 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from tide.data.folds import stratified_folds
 from tide.errors import DataError, TideError
-from tide.experiments import classification, diversity, generation, pictures, survey
+from tide.experiments import by_epoch, classification, diversity, generation, pictures, survey
 from tide.experiments.run import open_run
 from tide.experiments.status import status
 from tide.experiments.store import Result
@@ -97,9 +98,24 @@ def test_mining_beats_random_draws_on_the_phantom():
     assert draws.at["mined", "near_in_time"] < draws.at["random", "near_in_time"]
 
 
-def test_no_compact_generator_has_a_smaller_budget_than_tide():
-    recipes = LAPTOP.generators.values()
-    assert len({r.schedule.steps * r.schedule.batch * (2 - r.conditional) for r in recipes}) == 1
+def test_the_probe_is_scored_on_frames_that_it_did_not_learn(run, monkeypatch):
+    """With features of pure noise, only a probe that had seen its test frames would score 100."""
+    noise = np.random.default_rng(0).normal(size=(len(run.frames), 200))
+    monkeypatch.setattr("tide.experiments.features.extract_features", lambda *_: noise)
+    assert classification.record_probe(run, REAL).tables["folds"]["auc"].mean() < 90
+    noise[:, :100] += 2 * run.frames.targets[:, None]
+    run = replace(run, out=run.out / "other")
+    assert classification.record_probe(run, REAL).tables["folds"]["auc"].mean() == 100
+
+
+def test_following_a_classifier_does_not_change_its_training(run):
+    recipe, folds = run.profile.classifier, run.profile.folds
+    last = by_epoch.follow(run.frames, recipe, folds, 1).facts["rows"][-1]
+    scores = classification.fit_and_score(run.frames, recipe, (folds, 0, 1)).arrays["scores"]
+    tested = stratified_folds(run.frames.targets, folds, 0) == 1
+    targets, scores = run.frames.targets[tested], scores[tested]
+    assert last["scores"] == pytest.approx(100 * roc_auc_score(targets, scores))
+    assert last["answers"] == pytest.approx(100 * balanced_accuracy_score(targets, scores > 0))
 
 
 def test_status_counts_what_is_cached(run):
@@ -110,7 +126,7 @@ def test_status_counts_what_is_cached(run):
 
 def test_the_paper_profile_on_a_cpu_states_its_cost(run, monkeypatch):
     monkeypatch.setattr("joblib.cpu_count", lambda: 2)
-    assert "days on 2 CPU cores" in status(replace(run, profile=PAPER), "auc")
+    assert "hours on 2 CPU cores" in status(replace(run, profile=PAPER), "auc")
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ import pytest
 from tide.data import boxes
 from tide.data.phantom import phantom
 from tide.experiments import (
+    by_epoch,
     classification,
     features,
     fidelity,
@@ -61,7 +62,7 @@ def network_output(network):
 
 
 def sample_output():
-    recipe, _, trained = fitted(SMOKE.generators[TIDE].network)
+    recipe, _, trained = fitted("memoriser")
     drawn = generation.draw_set(1, trained, trained, recipe=recipe, frames=FRAMES).arrays
     return [value for images in drawn.values() for value in moments(images.std(axis=0))]
 
@@ -86,7 +87,7 @@ def gaussian_set():
 
 def judge_output():
     recipe = shortened(SMOKE.classifier, 4)
-    judged = unseen.judge(FOLD.train, FOLD.test, recipe, "real+tide", gaussian_set())
+    judged = unseen.judge(FOLD.train, FOLD.test, recipe, "real+tide", 0, gaussian_set())
     return moments(judged.arrays["scores"])
 
 
@@ -99,7 +100,7 @@ def audit_output():
 
 
 def plant_output():
-    recipe, _, trained = fitted("compact-tide")
+    recipe, _, trained = fitted("memoriser")
     trial = planted.Trial(FOLD.train.images, FOLD.train.patients, FOLD.train[::4], FOLD.test.images)
     facts = planted.plant(
         trial.sources, trial.groups, trained, trained, trial=trial, recipe=recipe
@@ -136,9 +137,13 @@ def baseline_output():
 
 
 OUTPUTS = {network: (lambda network=network: network_output(network)) for network in RECIPES} | {
-    "train": lambda: [fitted("compact-tide")[2].facts["summary"][name] for name in ("psnr", "kl")],
+    "train": lambda: [fitted("memoriser")[2].facts["summary"][name] for name in ("psnr", "kl")],
     "sample": sample_output,
     "classify": classify_output,
+    "follow": lambda: [
+        row["scores"]
+        for row in by_epoch.follow(FRAMES, shortened(SMOKE.classifier, 4), 3, 1).facts["rows"]
+    ],
     "lbfcn": classify_output,
     "features": lambda: moments(features.features_of("stand-in", FRAMES).arrays["features"]),
     "screen": screen_output,
@@ -167,6 +172,7 @@ OUTPUTS = {network: (lambda network=network: network_output(network)) for networ
 
 
 @pytest.mark.parametrize("name", REVISIONS)
+@mock.patch("tide.models.trainer.cpu_has_bf16", lambda: False)  # the pins hold on any processor
 def test_the_output_is_that_of_its_revision(name):
     output = OUTPUTS[name]()
     assert PINS[name]["revision"] == REVISIONS[name], f"Pin the new revision to {output}"

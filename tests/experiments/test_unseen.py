@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tide.data.folds import group_folds
+from tide.data.phantom import phantom
 from tide.errors import DataError
 from tide.experiments import fidelity, unseen
+from tide.experiments.generation import sampling_job
 from tide.experiments.patient_folds import SOURCES, judged_folds, validation_videos
 from tide.experiments.run import open_run
 from tide.names import DINO
@@ -34,11 +36,21 @@ def test_nothing_of_a_test_video_reaches_training_or_thresholds(run, tmp_path):
         for judged in (unseen.tested(*pair) for pair in pairs)
     )
     for key in first:
-        assert np.allclose(first[key][1::2], second[key][1::2], atol=1e-5), key
+        assert np.allclose(first[key][..., 1::2, :], second[key][..., 1::2, :], atol=1e-5), key
     assert not np.allclose(first["probe", "real"][::2], second["probe", "real"][::2])
     first, second = (r.results([fidelity.audit_job(f)])[0] for r, f in pairs)
     assert first.facts == second.facts
     assert all(np.array_equal(first.arrays[source], second.arrays[source]) for source in SOURCES)
+
+
+def test_a_fixed_split_is_one_fold_that_reuses_table_ones_generators(run):
+    others = phantom(videos=6, length=4, seed=5)
+    others = replace(others, patients=np.char.add("other ", others.patients))
+    run = replace(run, dataset=replace(run.dataset, unseen=others))
+    (fold,) = judged_folds(run)
+    assert (fold.train.digest, fold.test.digest) == (run.frames.digest, others.digest)
+    assert fold.drawing("tide").key == sampling_job(run, "tide").key
+    assert unseen.record_unseen(run).tables["folds"]["test_patients"].tolist() == [6]
 
 
 @given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 9)), min_size=1, max_size=60))

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from tide.metrics.intervals import (
     correlation_interval,
+    difference_interval,
     exact_interval,
     mean_interval,
     repeated_folds_interval,
@@ -74,3 +76,11 @@ def test_the_pooled_interval_covers_the_truth_when_readers_and_images_both_vary(
         found = pooled(*(skill + ease + rng.normal(size=(2, 6, 40)) > 0), margin=0.1)
         covered.append(found.low < 0.5 < found.high)
     assert np.mean(covered) == pytest.approx(0.95, abs=0.03)
+
+
+@pytest.mark.parametrize("sizes", [(3, 3), (30, 9), (2, 10)])
+def test_the_interval_of_a_difference_is_welchs(sizes):
+    rng = np.random.default_rng(0)
+    first, second = rng.normal(5, 4, sizes[0]), rng.normal(0, 1, sizes[1])
+    theirs = stats.ttest_ind(first, second, equal_var=False).confidence_interval()
+    assert difference_interval(first, second) == pytest.approx(tuple(theirs))

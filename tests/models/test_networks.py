@@ -1,17 +1,21 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 
+from tide import paper
 from tide.experiments.generation import build
 from tide.metrics.psnr import psnr
 from tide.models.base import count_parameters, to_bytes, to_floats
-from tide.models.blocks import CompactBlock, MultiscaleBlock
+from tide.models.blocks import MultiscaleBlock
 from tide.models.endovae import EndoVae
-from tide.models.lbfcn import LbFcnLight
+from tide.models.lbfcn import LbFcnLight, WhitePatches
 from tide.models.patches import PatchCode, PyramidCode
 from tide.models.tide_full import Tide
 from tide.models.trainer import fit_network
 from tide.models.vae import kl_divergence
+from tide.names import KVASIR
 from tide.profiles import LAPTOP, TIDE, TITLES
 
 
@@ -42,7 +46,7 @@ def test_kl_agrees_with_torch():
 def test_the_log_variance_is_bounded():
     model = build(LAPTOP.generators[TIDE], 48)
     torch.nn.init.constant_(model.encoder[-1].bias, 1e4)
-    assert model.posterior(torch.zeros(1, 16, 12, 12))[1].exp().isfinite().all()
+    assert model.posterior(torch.zeros(1, 3, 48, 48))[1].exp().isfinite().all()
 
 
 @pytest.mark.parametrize("code", [PatchCode(48), PyramidCode(48)])
@@ -51,11 +55,31 @@ def test_a_front_end_keeps_the_frame(frames, code):
     assert psnr(frames.images, to_bytes(code.invert(code(to_floats(frames.images))))) > 32
 
 
-@pytest.mark.parametrize(
-    "block",
-    [lambda **parts: MultiscaleBlock(8, 8, **parts), lambda **parts: CompactBlock(8, **parts)],
-)
-def test_each_ablation_removes_its_part(block):
+def test_the_classifiers_stem_is_a_convolution_of_whitened_colours(frames):
+    stem, images = WhitePatches(8), to_floats(frames.images)
+    stem.fit(frames.images)
+    plain = torch.nn.Conv2d.forward(stem, stem.colours(images - stem.mean))
+    torch.testing.assert_close(stem(images), plain, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("size", [32, 48, 80, 96])
+def test_compact_tide_is_mostly_the_published_blocks(size):
+    model = build(LAPTOP.generators["tide"], size)
+    blocks = [layer for layer in model.modules() if isinstance(layer, MultiscaleBlock)]
+    assert len(blocks) == 6 and sum(map(count_parameters, blocks)) > count_parameters(model) / 2
+    assert model.reconstruction_loss.__func__ is Tide.reconstruction_loss
+    assert model.sample(2, 0).shape == (2, size, size, 3)
+
+
+def test_the_papers_generators_have_about_the_same_size_and_cost():
+    recipes = [LAPTOP.generators[method] for method in paper.AUC[KVASIR] if method != "real"]
+    sizes = [sum(map(count_parameters, build(r, 96).parts().values())) for r in recipes]
+    costs = [sum(map(r.seconds, paper.FRAME_COUNTS.values())) for r in recipes]
+    assert max(sizes) < 1.5 * min(sizes) and max(costs) < 1.25 * min(costs)
+
+
+def test_each_ablation_removes_its_part():
+    block = partial(MultiscaleBlock, 8, 8)
     assert {branch[0].kernel_size for branch in block(multiscale=False).branches} == {(3, 3)}
     for residual in (True, False):
         torch.manual_seed(0)

@@ -22,20 +22,23 @@ def replaced(network):
     return {name for name, layer in layers.items() if type(layer) is not nn.Conv2d}
 
 
-@pytest.mark.parametrize(
-    ("build", "expected"),
-    [
-        (lambda: MultiscaleBlock(16, 32), {"branches.1.0", "branches.2.0"}),
-        (
-            lambda: MultiscaleBlock(40, 40),
-            {"branches.0.0", "branches.1.0", "branches.2.0", "fuse.0", "shortcut.0"},
-        ),
-        (lambda: CompactTide(48), set()),
-    ],
-)
-def test_only_the_layers_that_gain_are_replaced(monkeypatch, build, expected):
+def test_only_the_layers_that_gain_are_replaced(monkeypatch):
     monkeypatch.setenv("TIDE_DEVICE", "cpu")
-    assert (replaced(build()), replaced(place(build()))) == (set(), expected)
+    assert not replaced(Tide(16)) and not replaced(place(CompactTide(48)))
+    narrow, wide = (replaced(place(Tide(16)).encoder[index]) for index in (1, 3))
+    assert narrow == {"branches.1.0", "branches.2.0"}
+    assert wide == narrow | {"branches.0.0", "fuse.0", "shortcut.0"}
+
+
+@pytest.mark.parametrize("has_bf16", [True, False])
+def test_bf16_is_used_only_where_the_processor_has_it(monkeypatch, frames, has_bf16):
+    monkeypatch.setenv("TIDE_DEVICE", "cpu")
+    monkeypatch.setattr("tide.models.trainer.cpu_has_bf16", lambda: has_bf16)
+    model, seen = CompactTide(48, (8, 8)), []
+    model.encoder.register_forward_hook(lambda _, __, output: seen.append(output.dtype))
+    fit_network(lambda: model, frames.images, Schedule(2, 1e-3, steps=1))
+    assert seen == [torch.bfloat16 if has_bf16 else torch.float32]
+    assert {weights.dtype for weights in model.parameters()} == {torch.float32}
 
 
 def test_on_another_device_the_networks_stay_plain(monkeypatch):

@@ -1,4 +1,4 @@
-"""What version 0.1.0 stored opens whole. `format-1.zip` was made by it, from the phantom."""
+"""What version 0.1.0 stored opens whole. It made the archives here, from the phantom."""
 
 import json
 import shutil
@@ -16,6 +16,7 @@ from tide.errors import TideError
 from tide.experiments import classification
 from tide.experiments.atlas.stand_ins import phantom_cases
 from tide.experiments.run import open_run
+from tide.experiments.store import Slot
 from tide.names import RANDOM_FEATURES
 from tide.records import load_records
 from tide.sharing.evaluating import evaluate
@@ -80,8 +81,22 @@ def test_a_study_is_scored(stored):
 
 def test_a_run_keeps_its_records_and_results(stored):
     run = open_run("smoke", out=stored / "run")
-    assert not run.store.missing(classification.classifier_jobs(run, "real"))
-    assert [record.kind for record in load_records(run.out / "records")] == ["auc"]
+    results = [Slot(path).load() for path in run.out.glob("store/classify/*")]
+    assert [len(result.arrays["scores"]) for result in results] == [len(run.frames)] * 6
+    (record,) = load_records(run.out / "records")
+    assert len(record.tables["folds"]) == 6 and not record.is_current  # its classifier is retired
+    assert classification.record_auc(run, "real").seeds == [0]
+
+
+@pytest.mark.parametrize("method", ["tide", "endovae"])
+def test_a_compact_vae_opens_as_the_memoriser_that_it_was(tmp_path, method):
+    shutil.unpack_archive(Path(__file__).with_name("format-1-vaes.zip"), tmp_path)
+    folder = train(FRAMES, tmp_path / method, method=method, say=lambda _: None)
+    model, then = open_model(folder), np.load(tmp_path / f"{method}-samples.npy")
+    assert np.abs(model.generators["abnormal"].sample(4, 0).astype(int) - then).max() <= 1
+    assert model.card.title == "Memoriser"
+    model.save_card(model.card)
+    assert open_model(folder).card == model.card
 
 
 @pytest.mark.parametrize("kind", ["run", "study", "atlas"])

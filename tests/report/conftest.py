@@ -14,11 +14,12 @@ def reference():
 
 @pytest.fixture
 def auc_record():
-    def make(method, repeats, dataset="Kvasir-Capsule", profile="laptop"):
+    def make(method, repeats, dataset="Kvasir-Capsule", profile="laptop", seeds=3):
         folds = pd.DataFrame(
             [(repeat, value + off) for repeat, value in enumerate(repeats) for off in (-9, 9)],
             columns=["repeat", "auc"],
         )
+        folds["seed"] = folds["repeat"] % seeds
         roc = pd.DataFrame({"false_positive": [0, 1], "true_positive": [0, 1]})
         settings = settings_for("auc", method, PROFILES[profile])
         return Record(

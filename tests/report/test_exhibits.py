@@ -21,8 +21,8 @@ def test_table_one_gives_the_spread_across_repeats_beside_the_papers_value(auc_r
     )
     header, real, tide = table.files()["csv"].splitlines()
     assert header.startswith("dataset,method,auc,sd,paper_auc")
-    assert real.startswith("Kvasir-Capsule,Real,72.0,2.0,80.0") and real.endswith("redrawn")
-    assert tide.startswith("Kvasir-Capsule,TIDE,80.0,1.0,80.2") and tide.endswith("computed now")
+    assert real.startswith("Kvasir-Capsule,Real,72.0,2.0,80.0") and ",redrawn," in real
+    assert tide.startswith("Kvasir-Capsule,TIDE,80.0,1.0,80.2") and ",computed now," in tide
 
 
 @pytest.mark.parametrize(
@@ -83,11 +83,39 @@ def test_a_certain_lead_that_is_small_does_not_matter(auc_record, lead, expected
     assert verdict_on(records, "beats EndoVAE") == expected
 
 
+@pytest.mark.parametrize(
+    ("tide", "seeds", "expected"),
+    [
+        ([90, 90.1, 90.2] * 10, 2, "no verdict"),
+        ([90, 90.1, 90.2] * 10, 3, "supported"),
+        ([72, 86, 100] * 10, 3, "inconclusive"),  # as 30 repeats, these would lead for certain
+    ],
+)
+def test_one_generator_beats_another_only_across_three_seeds(auc_record, tide, seeds, expected):
+    records = [auc_record("endovae", [80, 80.1, 80.2]), auc_record("tide", tide, seeds=seeds)]
+    assert verdict_on(records, "beats EndoVAE") == expected
+
+
+def test_a_run_of_one_seed_is_shown_beside_the_reference_runs_three(auc_record):
+    real, endovae, tide = (
+        replace(auc_record(method, [auc, auc + 0.1, auc + 0.2]), redrawn=True)
+        for method, auc in {"real": 90, "endovae": 60, "tide": 70}.items()
+    )
+    own = replace(auc_record("tide", [50, 51, 52], seeds=1), reference=tide)
+    rows = ledger.ledger_rows([real, endovae, own])
+    main = rows[rows["claim"].str.contains("can replace")]
+    assert main["value"].tolist() == pytest.approx([-39.1, -20])
+    assert main["covers"].tolist()[0] == "3 repeats, from 1 generator seed"
+    assert verdict_on([real, endovae, own], "beats EndoVAE") == "supported"
+    assert auc.table_one([own])[0].shown["Reference run (seeds)"].tolist() == ["70.1 (3)"]
+
+
 def test_the_papers_claims_stand_apart_and_no_level_of_auc_is_one(reference):
     theirs, ours = (table.data for table in ledger.ledger(reference))
     assert 20 <= len(theirs) <= 30 and not theirs["claim"].duplicated().any()
     assert not theirs["claim"].str.contains("Swell|unseen|AUC of the .* row").any()
-    assert "SEE-AI" in set(ours["dataset"]) - set(theirs["dataset"])
+    assert ours["claim"].str.contains("unseen").any()
+    assert pd.concat([theirs, ours]).dropna(subset="low")["covers"].all()
 
 
 @pytest.mark.parametrize("ends", [(-10, -0.4), (-10, -4), (-2, 8)])

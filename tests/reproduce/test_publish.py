@@ -49,6 +49,14 @@ def test_an_outdated_step_is_never_published(public, monkeypatch):
         publish([public.out])
 
 
+def test_seeds_that_were_run_apart_are_published_together(public, tmp_path):
+    other = replace(public, profile=public.profile.changed(seed=1), out=tmp_path / "other")
+    for run in (other, public):
+        classification.record_auc(run, "real")
+        publish([run.out])
+    assert [record.seeds for record in load_reference(paths.FIGURES)] == [[0, 1]]
+
+
 def test_publishing_merges_and_only_public_runs_are_given_the_rows(public, own, tmp_path):
     classification.record_auc(public, "real")
     publish([public.out])

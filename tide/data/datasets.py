@@ -5,13 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from tide.data import kvasir, layouts
+from tide.data import kvasir, layouts, see_ai
 from tide.data.frames import Frames
 from tide.data.reader import read_frames
 from tide.names import KID, KVASIR, SEE_AI
-
-# The 955 SEE-AI frames of the reference run, as `kvasir.fingerprint` of label and file name.
-SEE_AI_FINGERPRINT = "454f4d2791012a8aa9dc6290934ae76efd5330249acb66e0968257064e3f0997"
 
 
 @dataclass(frozen=True)
@@ -20,6 +17,7 @@ class Dataset:
     frames: Frames  # labelled normal or abnormal
     found: dict[str, int]  # the classes that they were drawn from
     source: Path | None = None
+    unseen: Frames | None = None  # other patients' frames, where the set has a fixed split
 
 
 def paper_frames(size: int, download: bool) -> Dataset:
@@ -30,8 +28,19 @@ def named_frames(source: Path, size: int, abnormal: Sequence[str] = ()) -> Datas
     """A set takes a public name only with its standard frames and classes."""
     if abnormal:
         return labelled(own_name(source), read_frames(source, size), abnormal, source)
-    frames = kvasir.find_in(source, size) or read_frames(source, size)
+    if frames := kvasir.find_in(source, size):
+        return labelled(KVASIR, frames, (), source)
+    if see_ai.is_whole(source):
+        return see_ai_frames(source, size)
+    frames = read_frames(source, size)
     return labelled(public_name(frames) or own_name(source), frames, (), source)
+
+
+def see_ai_frames(source: Path, size: int) -> Dataset:
+    parts = see_ai.parts_in(source, size)
+    training, test = (see_ai.two_classes(parts[name]) for name in ("training", "test"))
+    chosen = see_ai.as_many_as_the_papers(training)
+    return Dataset(SEE_AI, chosen, chosen.class_counts, source, test)
 
 
 def labelled(name: str, frames: Frames, abnormal: Sequence[str], source: Path | None) -> Dataset:
@@ -43,8 +52,9 @@ def public_name(frames: Frames) -> str | None:
     fingerprint = kvasir.fingerprint(
         PurePosixPath(label, PurePosixPath(name).name) for label, name in entries
     )
-    known = {kvasir.LIST_FINGERPRINT: KVASIR, SEE_AI_FINGERPRINT: SEE_AI}
-    return known.get(fingerprint, KID if frames.layout == layouts.KID else None)
+    if fingerprint == kvasir.LIST_FINGERPRINT:
+        return KVASIR
+    return KID if frames.layout == layouts.KID else None
 
 
 def own_name(source: Path) -> str:

@@ -58,6 +58,11 @@ class Frames:
         """As `self[kept]` for a mask, but in the same memory: `self` cannot be used after."""
         return self.with_rows(kept, take_in_place(self.images, np.flatnonzero(kept)))
 
+    def followed_by(self, other: "Frames") -> "Frames":
+        columns = ("images", *TEXT_COLUMNS)
+        joined: dict = {c: np.concatenate([getattr(self, c), getattr(other, c)]) for c in columns}
+        return replace(self, **joined)
+
     def of_class(self, label: str) -> "Frames":
         return self[self.labels == label]
 

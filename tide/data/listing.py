@@ -4,7 +4,7 @@ An item has a class and a patient. It is an image or, for the atlas, a video or 
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from tide.errors import DataError
 from tide.outputs import outputs_among
 
 NOTE_SUFFIXES = {".md", ".json", ".pdf", ".yml", ".yaml"} | tables.SUFFIXES
+Wanted = Callable[[PurePosixPath], bool]
 
 
 class Entry(NamedTuple):
@@ -64,10 +65,10 @@ def paths_in(source: Path, skipped: list[Skipped]) -> list[PurePosixPath]:
 class Tree:
     """Class folders, packed or not. Names come first, so a bad archive is refused undecoded."""
 
-    def __init__(self, source: Path, videos: bool, clips: bool) -> None:
+    def __init__(self, source: Path, videos: bool, clips: bool, only: Wanted | None) -> None:
         self.source, self.clips, self.skipped = source, clips, list[Skipped]()
         self.wanted = set()
-        for path in paths_in(source, self.skipped):
+        for path in filter(only, paths_in(source, self.skipped)):
             if is_note(path):
                 continue
             if not (is_image(path) or (videos and is_video(path))):
@@ -130,11 +131,13 @@ class Table:
                 yield Entry(str(path), row.label, row.patient, place)
 
 
-def listing_of(source: str | Path, videos: bool = False, clips: bool = False) -> Tree | Table:
+def listing_of(
+    source: str | Path, videos: bool = False, clips: bool = False, only: Wanted | None = None
+) -> Tree | Table:
     """With `clips`, the images of each innermost folder are one video."""
     source = existing(source)
     if source.is_dir() or files.is_archive(source.name):
-        return Tree(source, videos, clips)
+        return Tree(source, videos, clips, only)
     if source.suffix.lower() in tables.SUFFIXES:
         return Table(source, videos)
     raise DataError(f"Expected a folder, a zip or tar archive, a CSV or an XLSX, got {source}.")

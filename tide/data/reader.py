@@ -14,7 +14,7 @@ from tide.data import decode, in_memory, layouts, patients
 from tide.data.bulk import decode_all, stacked
 from tide.data.frames import Frames, Skipped, take_in_place
 from tide.data.in_memory import InMemory
-from tide.data.listing import Entry, listing_of
+from tide.data.listing import Entry, Wanted, listing_of
 from tide.data.white import White
 from tide.errors import DataError
 
@@ -22,14 +22,17 @@ SIZE = 96
 Source = str | Path | InMemory | Frames
 
 
-def read_frames(source: str | Path | InMemory, size: int = SIZE) -> Frames:
+def read_frames(
+    source: str | Path | InMemory, size: int = SIZE, only: Wanted | None = None
+) -> Frames:
     """Read labelled frames. What cannot be used is named in `skipped`.
 
     In memory, they are a uint8 array [n, height, width, 3] or [n, height, width], a sequence of
     arrays or PIL images, or a mapping from each class to one of those.
+    `only` picks files from a folder or an archive, by their paths.
     """
     if isinstance(source, str | Path):
-        listing = listing_of(source)
+        listing = listing_of(source, only=only)
         layout, skipped, is_kid = listing.layout, listing.skipped, listing.layout == layouts.KID
         decoded = decode_all(listing.files(), size, skipped, White(listing.files), is_kid)
         paths, images = stacked(decoded, size)

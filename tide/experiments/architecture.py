@@ -7,8 +7,7 @@ from torch import nn
 from tide.experiments.generation import build
 from tide.experiments.run import Run
 from tide.models.base import count_parameters
-from tide.models.blocks import CompactBlock, MultiscaleBlock
-from tide.models.patch_vae import FourierFeatures
+from tide.models.blocks import MultiscaleBlock
 from tide.models.tide_full import Tide
 from tide.models.vae import Vae
 from tide.profiles import PAPER, TIDE
@@ -16,8 +15,8 @@ from tide.records import Record
 
 LAYER_NAMES = {
     MultiscaleBlock: "block",
-    CompactBlock: "block",
-    FourierFeatures: "Fourier",
+    nn.PixelUnshuffle: "patches",
+    nn.PixelShuffle: "pixels",
     nn.Conv2d: "conv",
     nn.ConvTranspose2d: "tconv",
     nn.Linear: "dense",
@@ -28,7 +27,7 @@ def layers(model: Vae, size: int) -> pd.DataFrame:
     """One row for each layer, with the shape that it gives; reshapes and norms are passed over."""
     rows = []
     inputs = {
-        "encoder": model.front_end(torch.zeros(1, 3, size, size)),
+        "encoder": torch.zeros(1, 3, size, size),
         "decoder": torch.zeros(1, model.noise_size),
     }
     for part, x in inputs.items():
@@ -44,9 +43,7 @@ def layers(model: Vae, size: int) -> pd.DataFrame:
 
 def block_layers(model: Vae) -> pd.DataFrame:
     """The convolutions of the encoder's first block, by their role in it."""
-    block = next(
-        layer for layer in model.encoder if isinstance(layer, MultiscaleBlock | CompactBlock)
-    )
+    block = next(layer for layer in model.encoder if isinstance(layer, MultiscaleBlock))
     return pd.DataFrame(
         {
             "role": name.split(".")[0],
@@ -77,6 +74,9 @@ def record_architecture(run: Run) -> Record:
             "network": name,
             "encoder": count_parameters(model.encoder),
             "decoder": count_parameters(model.decoder),
+            "in_blocks": sum(
+                count_parameters(x) for x in model.modules() if isinstance(x, MultiscaleBlock)
+            ),
         }
         for name, (model, _) in networks.items()
     ]

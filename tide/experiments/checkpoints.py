@@ -29,6 +29,7 @@ def fit_resumably(
     schedule: Schedule,
     labels: np.ndarray | None,
     seed: int = 0,
+    watch: Callable[[Model], dict[str, float]] | None = None,
 ) -> tuple[Model, History]:
     saved = checkpoint.load() if checkpoint else None
     due = time.monotonic() + CHECKPOINT_SECONDS
@@ -43,5 +44,12 @@ def fit_resumably(
 
     resume = Checkpoint(as_tensors(saved), saved.facts["history"]) if saved else None
     return fit_network(
-        build, images, schedule, labels=labels, seed=seed, resume=resume, on_window=keep
+        build,
+        images,
+        schedule,
+        labels=labels,
+        seed=seed,
+        resume=resume,
+        on_window=keep,
+        watch=watch,
     )

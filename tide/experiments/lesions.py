@@ -97,7 +97,8 @@ class Controls:
         self.finders = cached("find", teach_finders, *arguments, seconds=seconds)
         self.features = [features_job(self.backbone, x, len(x)) for x in (run.frames, self.erased)]
 
-    def networks(self, fold: Fold, recipe: Recipe) -> list[Job]:
+    def networks(self, fold: Fold) -> list[Job]:
+        recipe = self.run.profile.classifier
         arguments = fold.train, self.run.frames, self.erased, recipe
         return [
             cached("judge", score_both, *arguments, seed, seconds=recipe.seconds(len(fold.train)))
@@ -109,21 +110,17 @@ class Controls:
         return cached("find", search, self.backbone, self.finders, drawn, seconds=seconds)
 
     def jobs(self) -> list[Job]:
-        recipes = self.run.profile.classifiers.values()
-        fits = [job for fold in self.folds for r in recipes for job in self.networks(fold, r)]
+        fits = [job for fold in self.folds for job in self.networks(fold)]
         return [self.finders, *self.features, *fits, *map(self.searching, self.run.generators)]
 
     def scores(self, number: int) -> dict[str, Sequence[Sequence[np.ndarray]]]:
         """In one fold, for each judge and each of its seeds: of the frames, and of the erased."""
         fold, run = self.folds[number], self.run
-        found: dict[str, Sequence] = {
-            name: [result.arrays["scores"] for result in run.results(self.networks(fold, recipe))]
-            for name, recipe in run.profile.classifiers.items()
-        }
         features = [result.arrays["features"] for result in run.results(self.features)]
         probe = partial(probe_scores, features[0][~fold.tested], fold.train.targets)
         maps = run.results([self.finders])[0].arrays
-        return found | {
+        return {
+            "lbfcn": [list(result.arrays["scores"]) for result in run.results(self.networks(fold))],
             "probe": [[probe(x)[:, 1] for x in features]],
             "finder": [[frame_scores(maps[name][number]) for name in ("maps", "maps_erased")]],
         }
@@ -196,7 +193,8 @@ def record_lesions(controls: Controls, method: str) -> Record:
     labels = np.repeat(CLASSES, [len(maps[label]) for label in CLASSES])
     rows = rates(method, labels, np.concatenate([maps[label] for label in CLASSES]))
     tables, shown = {"rates": pd.DataFrame(rows)}, {}
-    if len(kept := pictures.passing(run, method)[CLASSES[1]][: pictures.ROW]):
+    (screened,) = run.results([pictures.screening_job(run, method)])
+    if len(kept := pictures.passing(screened)[CLASSES[1]][: pictures.ROW]):
         own = maps[CLASSES[1]][kept]
         y, x = ((place + 0.5) / own.shape[1] for place in best_patches(own))
         tables["marks"] = pd.DataFrame({"x": x, "y": y, "fired": frame_scores(own) > 0})

@@ -78,6 +78,10 @@ def patient_folds(run: Run) -> list[Fold]:
 
 
 def judged_folds(run: Run) -> list[Fold]:
+    """A set with a fixed split has one fold, whose generators are those of its Table I."""
+    if run.dataset.unseen:
+        frames = run.frames.followed_by(run.dataset.unseen)
+        return [Fold(run.profile, frames, np.arange(len(frames)) >= len(run.frames))]
     folds = patient_folds(run)
     for label in CLASSES:
         if not all(label in fold.test.labels for fold in folds):

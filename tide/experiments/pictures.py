@@ -57,16 +57,15 @@ def screening_job(run: Run, method: str) -> Job:
     return cached("screen", screen, drawn, frames=run.frames, seconds=seconds)
 
 
-def passing(run: Run, method: str) -> dict[str, np.ndarray]:
+def passing(screened: Result) -> dict[str, np.ndarray]:
     """The places, among each class's first samples, of those that resemble no real frame."""
-    (screened,) = run.results([screening_job(run, method)])
     return {c: np.flatnonzero(screened.arrays[c] < screened.facts["threshold"]) for c in CLASSES}
 
 
 def record_sheet(run: Run, method: str) -> Record:
     """Sheets get committed, so they hold only samples that pass."""
-    drawn, passed = synthetic_set(run, method), passing(run, method)
     (screened,) = run.results([screening_job(run, method)])
+    drawn, passed = synthetic_set(run, method), passing(screened)
     rows = {label: drawn[label][kept[:ROW]] for label, kept in passed.items() if len(kept)}
     facts = {
         "screened": sum(map(len, screened.arrays.values())),

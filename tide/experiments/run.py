@@ -21,9 +21,10 @@ from tide.models.backbones import fetch_weights, why_unavailable
 from tide.names import COMMITTED, KVASIR, PHANTOM, PUBLIC, RANDOM_FEATURES, SIDE_DATA, slug
 from tide.outputs import claim_output
 from tide.profiles import LATENTS, REAL, SMOKE, TIDE, TITLES, Profile, profile_named
-from tide.records import Record, differences, load_records, load_reference, settings_for
+from tide.records import GATHERED, Record, differences, load_records, load_reference, settings_for
 
 MINING, UNSEEN, LESIONS, BLOCKS, ATLAS = "mining", "unseen", "lesions", "blocks", "atlas"
+EPOCHS = "epochs"
 NOTICES = "TIDE_NOTICES"  # the file in which a notebook leaves its notices
 READERS_RECORDS = "your-records"  # apart, so that a trial replaces no default result
 OPTIONAL = (
@@ -31,6 +32,7 @@ OPTIONAL = (
     MINING,
     UNSEEN,
     LESIONS,
+    EPOCHS,
     BLOCKS,
     ATLAS,
 )
@@ -79,19 +81,21 @@ class Run:
         `data` names a stand-in that the result comes from, in place of the run's frames.
         """
         settings = settings_for(kind, method, self.profile)
+        if kind in GATHERED:
+            tables = content["tables"].items()
+            content["tables"] = {name: x.assign(seed=self.profile.seed) for name, x in tables}
         names = (data or self.dataset.name, self.profile.name)
         record = Record(kind, method, *names, settings, frames_digest=self.frames.digest, **content)
         record = self.labelled(record)
-        record.save(self.out / ("records" if record.is_current else READERS_RECORDS))
-        return record
+        return record.add_to(self.out / ("records" if record.is_current else READERS_RECORDS))
 
     def labelled(self, record: Record) -> Record:
-        """With whatever settings differ from the reference run's."""
+        """With the reference run's record, and whatever settings differ from it."""
         stock = settings_for(record.kind, record.method, profile_named(record.profile))
         stock.pop("constants", None)
         committed = self.committed.get(record.identity)
         found = differences(record.settings, committed.settings if committed else stock)
-        return replace(record, changes=", ".join(dict.fromkeys(found)))
+        return replace(record, changes=", ".join(dict.fromkeys(found)), reference=committed)
 
     def computed(self) -> list[Record]:
         """Under this run's settings. Others may lie in the same folder."""
@@ -170,7 +174,8 @@ def open_run(
 ) -> Run:
     """Read the data and name the output folder; nothing is trained yet.
 
-    `latents`, `epochs` and `seed` change TIDE's training, and its results are labelled as yours.
+    `latents` and `epochs` change TIDE's training, and its results are labelled as yours. `seed`
+    changes every generator's, and Table I's folds and classifiers.
     Where the paper's frames are not to be had, the run is a `smoke` run, and its notices say so;
     without `or_phantom`, that is an error.
     """
@@ -186,7 +191,7 @@ def open_run(
         notices.append(f"{error}\nThe smoke profile runs on the phantom instead.")
         out, chosen = output_folder(out, chosen.name) / SMOKE.name, SMOKE
         dataset = load_dataset(SMOKE, "", (), False)
-    chosen = chosen.with_tide(latents, epochs, seed)
+    chosen = chosen.changed(latents, epochs, seed)
     counts = dataset.frames.class_counts
     if min(counts[label] for label in CLASSES) < chosen.folds:
         raise DataError(

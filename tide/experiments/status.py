@@ -5,6 +5,7 @@ from collections.abc import Callable
 import joblib
 
 from tide.experiments import (
+    by_epoch,
     classification,
     diversity,
     fidelity,
@@ -16,10 +17,10 @@ from tide.experiments import (
 )
 from tide.experiments.atlas import retrieval
 from tide.experiments.executor import MOST_WORKERS
-from tide.experiments.run import LESIONS, UNSEEN, Run
+from tide.experiments.run import EPOCHS, LESIONS, UNSEEN, Run
 from tide.experiments.store import Job
 from tide.models.trainer import best_device
-from tide.profiles import REAL, TIDE
+from tide.profiles import TIDE
 
 NOTEBOOK_SECONDS = 10  # starting Python, reading the frames and drawing
 
@@ -27,11 +28,8 @@ NOTEBOOK_SECONDS = 10  # starting Python, reading the frames and drawing
 WORK: dict[str, Callable[[Run], list[Job]]] = {
     "training": lambda run: [generation.sampling_job(run, TIDE)],
     "generators": lambda run: [pictures.screening_job(run, method) for method in run.generators],
-    "auc": lambda run: [
-        job
-        for method in (REAL, *run.generators)
-        for job in (*classification.classifier_jobs(run, method), classification.baseline_job(run))
-    ],
+    "auc": classification.table_jobs,
+    "epochs": lambda run: by_epoch.following_jobs(run) if EPOCHS in run.retrain else [],
     "diversity": lambda run: [
         job for m in run.generators for job in diversity.feature_jobs(run, m)
     ],

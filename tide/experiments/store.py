@@ -149,14 +149,6 @@ class Store:
             raise TideError(f"{self.slot(job).path} vanished or was damaged. Run again to redo it.")
         return result
 
-    def forget(self, job: Job) -> None:
-        """Remove one job's files, and the store's folders if that leaves them empty."""
-        for path in (self.root / job.step).glob(f"*{job.key}*"):
-            path.unlink()
-        for folder in (self.root / job.step, self.root):
-            with suppress(OSError):
-                folder.rmdir()
-
     def share_done(self, job: Job) -> float:
         if self.slot(job).load(arrays=False):
             return 1.0

@@ -47,13 +47,14 @@ def judge(
     test: Frames,
     recipe: Recipe,
     row: str,
+    seed: int,
     *drawn: Result,
     checkpoint: Slot | None = None,
 ) -> Result:
     sets = dict(zip(drawn_sources(row), map(joined, drawn), strict=True))
     images, targets = training_set(row, (train.images, train.targets), sets)
     build = partial(LbFcnLight, **recipe.options)
-    model, _ = fit_resumably(checkpoint, build, images, recipe.schedule, targets)
+    model, _ = fit_resumably(checkpoint, build, images, recipe.schedule, targets, seed)
     return Result({"scores": model.score(test.images)})
 
 
@@ -61,8 +62,9 @@ def judge_jobs(fold: Fold) -> list[Job]:
     recipe = fold.profile.classifier
     job = partial(cached, "judge", judge, seconds=recipe.seconds(len(fold.train)))
     return [
-        job(fold.train, fold.test, recipe, row, *map(fold.drawing, drawn_sources(row)))
+        job(fold.train, fold.test, recipe, row, seed, *map(fold.drawing, drawn_sources(row)))
         for row in ROWS
+        for seed in range(fold.profile.repeats)
     ]
 
 
@@ -72,8 +74,8 @@ def unseen_jobs(run: Run) -> list[Job]:
 
 def tested(run: Run, fold: Fold) -> dict[str, Tested]:
     """By judge."""
-    odds = (result.arrays["scores"] for result in run.results(judge_jobs(fold)))
-    network = {row: np.c_[-x, x] for row, x in zip(ROWS, odds, strict=True)}
+    odds = np.stack([result.arrays["scores"] for result in run.results(judge_jobs(fold))])
+    network = dict(zip(ROWS, np.split(np.stack([-odds, odds], axis=2), len(ROWS)), strict=True))
     features, *drawn = (result.arrays["features"] for result in run.results(fold.feature_jobs()))
     targets = fold.train.targets
     sets = {source: (x, np.sort(targets)) for source, x in zip(SOURCES, drawn, strict=True)}

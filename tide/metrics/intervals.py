@@ -20,6 +20,19 @@ def mean_interval(values: ArrayLike) -> tuple[float, float]:
     return float(repeats.mean() - half), float(repeats.mean() + half)
 
 
+def difference_interval(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
+    """Welch's, for the difference between the means of two independent sets of repeats."""
+    variances, freedoms = zip(
+        *((stats.sem(x) ** 2, len(x) - 1) for x in (first, second)), strict=True
+    )
+    difference, variance = float(first.mean() - second.mean()), float(sum(variances))
+    if not variance:
+        return difference, difference
+    freedom = variance**2 / np.sum(np.square(variances) / freedoms)
+    half = float(stats.t.ppf((1 + CONFIDENCE) / 2, freedom)) * variance**0.5
+    return difference - half, difference + half
+
+
 def repeated_folds_interval(values: np.ndarray, folds: int) -> tuple[float, float]:
     """Nadeau and Bengio's: repeats reuse the same cases, so more cannot narrow it to zero."""
     error = values.std(ddof=1) * np.sqrt(1 / len(values) + 1 / (folds - 1))

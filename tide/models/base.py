@@ -26,12 +26,10 @@ class Update(NamedTuple):
 
 
 class Trainable(nn.Module):
+    gains_from_bf16 = False  # on a CPU; narrow layers lose more to the casts than they gain
+
     def prepare(self, images: np.ndarray, labels: np.ndarray) -> None:
         """Fit whatever is computed from the data before the first step."""
-
-    def inputs(self, images: np.ndarray) -> np.ndarray:
-        """What batches are drawn from, [n, h, w, 3] in 0 to 255: the place for work done once."""
-        return images
 
     def parts(self) -> dict[str, nn.Module]:
         """The modules that each get an optimiser."""
@@ -85,7 +83,7 @@ class Generator(Trainable):
 def to_floats(images: np.ndarray | Tensor, device: torch.device | None = None) -> Tensor:
     """[n, h, w, 3] in 0 to 255 to float [n, 3, h, w] in [0, 1], channels last in memory."""
     pixels = images if isinstance(images, Tensor) else torch.tensor(np.ascontiguousarray(images))
-    return pixels.to(device).permute(0, 3, 1, 2) / 255
+    return pixels.to(device).to(torch.float32, copy=True).div_(255).permute(0, 3, 1, 2)
 
 
 def to_bytes(images: Tensor) -> np.ndarray:

@@ -28,10 +28,6 @@ def norm_silu(channels: int) -> nn.Sequential:
     return nn.Sequential(nn.GroupNorm(4, channels), nn.SiLU())
 
 
-def kernels(multiscale: bool) -> tuple[int, ...]:
-    return SCALES if multiscale else (3, 3, 3)
-
-
 class MultiscaleBlock(nn.Module):
     """The block as published: a ReLU after every convolution, and no normalisation."""
 
@@ -39,7 +35,8 @@ class MultiscaleBlock(nn.Module):
         self, inputs: int, filters: int, multiscale: bool = True, residual: bool = True
     ) -> None:
         super().__init__()
-        self.branches = nn.ModuleList(relu(conv(inputs, filters, k)) for k in kernels(multiscale))
+        kernels = SCALES if multiscale else (3, 3, 3)
+        self.branches = nn.ModuleList(relu(conv(inputs, filters, k)) for k in kernels)
         self.mix = relu(conv(3 * filters, 3 * filters, 1, bias=False))
         self.fuse = relu(conv(3 * filters, filters, 3))
         self.shortcut = relu(conv(inputs, filters, 3)) if residual else None
@@ -49,21 +46,3 @@ class MultiscaleBlock(nn.Module):
         scales = torch.cat([branch(x) for branch in self.branches], dim=1)  # [n, 3 * filters, h, w]
         fused = self.fuse(self.mix(scales))  # [n, filters, h, w]
         return self.project(fused + self.shortcut(x) if self.shortcut else fused)
-
-
-class CompactBlock(nn.Module):
-    """The same block for CPUs: narrow branches, group norm, SiLU and an identity shortcut."""
-
-    def __init__(self, channels: int, multiscale: bool = True, residual: bool = True) -> None:
-        super().__init__()
-        width = channels // 4
-        self.residual = residual
-        self.norm = norm_silu(channels)
-        self.branches = nn.ModuleList(silu(conv(channels, width, k)) for k in kernels(multiscale))
-        self.mix = silu(conv(3 * width, 3 * width, 1, bias=False))
-        self.fuse = conv(3 * width, channels)
-
-    def forward(self, x: Tensor) -> Tensor:
-        normed = self.norm(x)
-        fused = self.fuse(self.mix(torch.cat([branch(normed) for branch in self.branches], dim=1)))
-        return x + fused if self.residual else fused

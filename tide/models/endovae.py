@@ -2,9 +2,8 @@
 
 from torch import nn
 
-from tide.models.blocks import conv, doubling_conv, norm_silu, relu, silu
-from tide.models.patch_vae import PatchVae
-from tide.models.patches import COMPONENTS
+from tide.models.blocks import conv, doubling_conv, relu
+from tide.models.tide_compact import PatchGridVae
 from tide.models.tide_full import first_map, glorot, posterior_head
 from tide.models.vae import Vae
 
@@ -34,14 +33,8 @@ class EndoVae(Vae):
         self.apply(glorot)
 
 
-class CompactEndoVae(PatchVae):
-    """Compact TIDE's recipe and widths, with plain 3x3 convolutions in place of its blocks."""
+class CompactEndoVae(PatchGridVae):
+    """Compact TIDE with a plain 3x3 in place of each block, widened to cost about as much."""
 
-    def __init__(self, size: int = 96, width: int = 32, hidden: int = 512) -> None:
-        down = [
-            silu(conv(COMPONENTS, width, stride=2)),
-            conv(width, width, stride=2),
-            norm_silu(width),
-            conv(width, width),
-        ]
-        super().__init__(size, width, hidden, down, [norm_silu(width), conv(width, width)])
+    def __init__(self, size: int = 96, widths: tuple[int, ...] = (96, 128, 160)) -> None:
+        super().__init__(size, widths, lambda inputs, outputs: relu(conv(inputs, outputs)))

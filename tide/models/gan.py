@@ -13,6 +13,8 @@ from tide.models.patches import PixelCode, PyramidCode
 class Gan(Generator):
     """A compact GAN draws and judges a quarter-size code; a published one, pixels."""
 
+    gains_from_bf16 = True
+
     def __init__(self, size: int, compact: bool) -> None:
         super().__init__()
         self.code = PyramidCode(size) if compact else PixelCode(size)

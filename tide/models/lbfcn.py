@@ -12,9 +12,6 @@ from tide.models.base import Batch, Trainable, Update, float_batches
 from tide.models.blocks import SCALES, conv
 from tide.models.patches import PATCH, Whitening, evenly_spaced
 
-MOST_SHARPNESS = 2.0  # 0 is a blurred view and 1 the view as it is
-MOST_NOISE = 0.5
-
 
 def normed(layer: nn.Conv2d) -> nn.Sequential:
     return nn.Sequential(layer, nn.BatchNorm2d(layer.out_channels), nn.LeakyReLU(0.1, inplace=True))
@@ -46,13 +43,16 @@ class Stage(nn.Module):
         return self.halve(self.mix(scales) + self.look_behind(x))
 
 
-class WhiteColours(nn.Module):
-    """Tissue is nearly all of one hue, so a small network needs its differences magnified."""
+class WhitePatches(nn.Conv2d):
+    """The compact stem: a convolution over patches of whitened colours.
+
+    Tissue is nearly all of one hue, so a small network needs its differences magnified.
+    """
 
     mean: Tensor
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, outputs: int) -> None:
+        super().__init__(3, outputs, PATCH, PATCH, bias=False)
         self.register_buffer("mean", torch.zeros(3, 1, 1))
         self.colours = Whitening(1, 3)
 
@@ -63,41 +63,23 @@ class WhiteColours(nn.Module):
         self.colours.fit(tissue - self.mean)
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.colours(images - self.mean)
-
-
-class CoarseView(WhiteColours):
-    """The compact classifier's input: quarter size, at random sharpness.
-
-    Each class has its own generator, and the smaller class's comes out sharper. A classifier that
-    can see sharpness learns that, and then takes every real frame for the smaller class.
-    """
-
-    def forward(self, images: Tensor) -> Tensor:
-        view = super().forward(images)
-        if not self.training:
-            return view
-        sharpness, noise = torch.rand(2, len(view), 1, 1, 1, device=view.device)
-        blurred = F.avg_pool2d(view, 3, 1, 1, count_include_pad=False)
-        detail = MOST_SHARPNESS * sharpness * (view - blurred)
-        grain = torch.randn(view.shape, device=view.device)  # `randn_like` is slow on this layout
-        return blurred + detail + MOST_NOISE * noise * grain
+        # Both steps are linear, so the weights are whitened in place of every pixel.
+        with torch.autocast(images.device.type, enabled=False):  # hues differ too little for bf16
+            whitening = self.colours.basis.flatten(1) / self.colours.scale.flatten(1)
+            weight = torch.einsum("ochw,ck->okhw", self.weight, whitening)
+            return F.conv2d(images, weight, -(weight * self.mean).sum((1, 2, 3)), PATCH)
 
 
 class LbFcnLight(Trainable):
     abnormal_weight: Tensor
 
-    def __init__(
-        self, widths: tuple[int, ...] = (32, 48, 64, 96), compact: bool = False, coarse: bool = True
-    ) -> None:
-        """A compact network that is not `coarse` takes in every pixel, a patch at a time."""
+    def __init__(self, widths: tuple[int, ...] = (32, 48, 64, 96), compact: bool = False) -> None:
+        """A compact network has branches of half the width, and takes its pixels in patches."""
         super().__init__()
         self.register_buffer("abnormal_weight", torch.ones(()))
-        shrink = 2 if compact else 1  # the branches' width, and the stem's stride
-        stride = PATCH if compact and not coarse else shrink
-        self.view = (CoarseView() if coarse else WhiteColours()) if compact else nn.Identity()
+        shrink = 2 if compact else 1
         self.layers = nn.Sequential(
-            normed(nn.Conv2d(3, widths[0], stride, stride, bias=False)),
+            normed(WhitePatches(widths[0]) if compact else pointwise(3, widths[0])),
             *(Stage(i, o, o // shrink) for i, o in pairwise((widths[0], *widths))),
             nn.AdaptiveAvgPool2d(1),
             pointwise(widths[-1], 1, bias=True),
@@ -106,17 +88,11 @@ class LbFcnLight(Trainable):
 
     def prepare(self, images: np.ndarray, labels: np.ndarray) -> None:
         self.abnormal_weight.fill_(float((labels == 0).sum() / (labels == 1).sum()))
-        if isinstance(self.view, WhiteColours):
-            self.view.fit(images)
-
-    def inputs(self, images: np.ndarray) -> np.ndarray:
-        if not isinstance(self.view, CoarseView):
-            return images
-        small = torch.cat([F.avg_pool2d(batch, PATCH) for batch in float_batches(images)])
-        return 255 * small.permute(0, 2, 3, 1).numpy()
+        if isinstance(stem := self.layers.get_submodule("0.0"), WhitePatches):
+            stem.fit(images)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.layers(self.view(inputs))
+        return self.layers(inputs)
 
     def updates(self, batch: Batch) -> Iterator[Update]:
         # A capsule has no up or down, so each batch is flipped and turned at random.
@@ -131,5 +107,5 @@ class LbFcnLight(Trainable):
     @torch.no_grad()
     def score(self, images: np.ndarray) -> np.ndarray:
         """Each frame's log-odds of being abnormal."""
-        batches = float_batches(self.inputs(images), self.device)
+        batches = float_batches(images, self.device)
         return torch.cat([self(x) for x in batches]).cpu().numpy()

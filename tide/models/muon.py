@@ -1,6 +1,6 @@
 """Muon (Jordan et al. 2024): momentum, orthogonalised for each weight matrix.
 
-torch's own takes no convolutions and works in bfloat16, which most CPUs only emulate.
+torch's own takes no convolutions and always works in bfloat16, which most CPUs only emulate.
 """
 
 from collections.abc import Iterable

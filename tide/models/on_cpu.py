@@ -8,7 +8,10 @@ from torch import nn
 from tide.models import small_maps, winograd
 from tide.models.allocator import keep_freed_memory
 from tide.models.blocks import MultiscaleBlock
+from tide.models.gan import Gan
 from tide.models.lbfcn import LbFcnLight
+from tide.models.tide_compact import PatchGridVae
+from tide.models.tide_full import Tide
 
 
 def convolutions(network: nn.Module, within: type[nn.Module]) -> list[nn.Conv2d]:
@@ -17,8 +20,8 @@ def convolutions(network: nn.Module, within: type[nn.Module]) -> list[nn.Conv2d]
 
 
 def speed_up(network: nn.Module) -> None:
-    published = convolutions(network, within=MultiscaleBlock)
-    if published or (isinstance(network, LbFcnLight) and isinstance(network.view, nn.Identity)):
+    published = convolutions(network, within=MultiscaleBlock) if isinstance(network, Tide) else []
+    if published or isinstance(network, LbFcnLight | PatchGridVae | Gan):
         keep_freed_memory()
     for layer in filter(winograd.saves_work, published):
         layer.__class__ = winograd.WinogradConv2d

@@ -49,7 +49,7 @@ class Whitening(nn.Module):
 
 
 class PatchCode(nn.Module):
-    """For the compact VAEs: the mean frame taken off, then whitened 4x4 patches."""
+    """For the memoriser: the mean frame taken off, then whitened 4x4 patches."""
 
     mean: Tensor
 

@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -44,6 +44,17 @@ def best_device() -> torch.device:
     if asked and asked not in present:
         raise TideError(f"Expected a TIDE_DEVICE out of {', '.join(present)}, got {asked!r}.")
     return torch.device(asked or ("cuda" if "cuda" in present else "cpu"))
+
+
+def cpu_has_bf16() -> bool:
+    """Other processors emulate it, slowly."""
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def trains_in_bf16(model: Trainable) -> bool:
+    if model.device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return model.device.type == "cpu" and model.gains_from_bf16 and cpu_has_bf16()
 
 
 def place(module: Module) -> Module:
@@ -97,10 +108,12 @@ def fit_network(
     seed: int = 0,
     resume: Checkpoint | None = None,
     on_window: Callable[[float, Callable[[], Checkpoint]], None] | None = None,
+    watch: Callable[[Model], dict[str, float]] | None = None,
 ) -> tuple[Model, History]:
     """Build a network and fit it to uint8 `images`; return it with one history row a window.
 
-    `on_window` gets the share of training done and a function that takes a checkpoint.
+    `on_window` gets the share of training done and a function that takes a checkpoint. `watch`
+    measures the network after each window, for the history; training does not depend on it.
     """
     labels = np.zeros(len(images), np.int64) if labels is None else labels
     torch.manual_seed(seed)
@@ -114,6 +127,9 @@ def fit_network(
         trainer.run_window()
         if before < EARLY_STEPS <= trainer.step:
             model.check_early(images)
+        if watch:
+            trainer.history[-1] |= watch(model.eval())
+            model.train()
         if on_window:
             on_window(trainer.step / trainer.total, trainer.checkpoint)
     model.check(trainer.history[-1])
@@ -137,7 +153,7 @@ class Trainer:
         seed: int,
     ) -> None:
         self.model, self.schedule, self.seed = model, schedule, seed
-        shareable = np.require(model.inputs(images), requirements=["C_CONTIGUOUS", "WRITEABLE"])
+        shareable = np.require(images, requirements=["C_CONTIGUOUS", "WRITEABLE"])
         self.images = torch.from_numpy(shareable).to(model.device)
         self.labels = torch.tensor(labels, device=model.device)
         self.total = schedule.total_steps(len(images))
@@ -146,9 +162,8 @@ class Trainer:
             name: model.optimiser(part.parameters(), schedule.betas)
             for name, part in model.parts().items()
         }
-        on_gpu = model.device.type == "cuda"
-        self.bf16 = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
-        if on_gpu:
+        self.bf16 = trains_in_bf16(model)
+        if model.device.type == "cuda":
             torch.backends.cudnn.deterministic = True
 
     @property
@@ -169,13 +184,17 @@ class Trainer:
         )
         return Batch(to_floats(self.images[chosen]), self.labels[chosen], step, step / self.total)
 
+    def precision(self) -> AbstractContextManager:
+        device = self.model.device.type
+        return torch.autocast(device, torch.bfloat16) if self.bf16 else nullcontext()
+
     def run_step(self, step: int) -> dict[str, Tensor]:
         torch.manual_seed(int(np.random.SeedSequence([self.seed, step]).generate_state(1)[0]))
         batch = self.batch(step)
         updates = self.model.updates(batch)
         log: dict[str, Tensor] = {}
         while True:
-            with torch.autocast("cuda", torch.bfloat16, enabled=self.bf16):
+            with self.precision():
                 update = next(updates, None)
             if update is None:
                 return log
@@ -184,11 +203,14 @@ class Trainer:
             group["lr"] = self.schedule.learning_rate * self.schedule.rate_factor(batch.progress)
             optimiser.zero_grad()
             update.loss.backward(inputs=group["params"])
-            optimiser.step()
+            with self.precision():  # for Muon's matrix products; weights and moments stay float32
+                optimiser.step()
             log |= {name: value.detach().float() for name, value in update.log.items()}
 
     def run_window(self) -> None:
-        started, values = time.perf_counter(), defaultdict(list)
+        # On a CPU, a core's seconds, which are the same whatever else the machine is doing.
+        clock = time.process_time if self.model.device.type == "cpu" else time.perf_counter
+        started, values = clock(), defaultdict(list)
         last = min(self.step + self.schedule.window, self.total)
         for step in range(self.step, last):
             for name, value in self.run_step(step).items():
@@ -200,7 +222,7 @@ class Trainer:
                     f"Training diverged: {name} became {mean} between steps {self.step} and "
                     f"{last}. Try a learning rate under {self.schedule.learning_rate}."
                 )
-        self.history.append({"step": last, "seconds": time.perf_counter() - started, **means})
+        self.history.append({"step": last, "seconds": clock() - started, **means})
 
     def checkpoint(self) -> Checkpoint:
         tensors = {f"model/{name}": value for name, value in self.model.state_dict().items()}

@@ -16,7 +16,8 @@ from tide.models.gan import Gan, patch_critic, translator
 
 def gram(features: Tensor) -> Tensor:
     flat = features.float().flatten(2)
-    return flat @ flat.transpose(1, 2) / flat.shape[2]
+    with torch.autocast(flat.device.type, enabled=False):  # differences of these are tiny
+        return flat @ flat.transpose(1, 2) / flat.shape[2]
 
 
 def crops(maps: Tensor, corners: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ from tide.models.base import Batch, Generator, Update, float_batches
 from tide.profiles import LATENTS
 
 LOG_VARIANCE_BOUND = 16.0
+FIRST_LOG_VARIANCE = -6.0  # a narrow posterior at first, so that a decoder learns to read it
 COLLAPSED_KL = 0.1  # nats a frame, over all latents
 CHECKED_FRAMES, LEAST_GAIN_DB = 256, 0.5
 

@@ -17,7 +17,8 @@ FILLS = {
     "conv": "#c5dcee",
     "tconv": "#c5e6d3",
     "dense": "#e2d5ee",
-    "Fourier": "#eeeeee",
+    "patches": "#eeeeee",
+    "pixels": "#eeeeee",
 }
 
 
@@ -61,16 +62,11 @@ def draw_block(axes: Axes, layers: pd.DataFrame) -> None:
         convolution((3.3, 1), roles["mix"].iloc[0]),
         convolution((4.3, 1), roles["fuse"].iloc[0]),
         total,
+        convolution((6, 1), roles["project"].iloc[0]),
     ]
-    if "project" in roles:
-        chain.append(convolution((6, 1), roles["project"].iloc[0]))
     for start, end in pairwise([*chain, box(axes, (7, 1), "output", "white")]):
         arrow(axes, start, end)
-    skip = (
-        convolution((3.3, -0.9), roles["shortcut"].iloc[0])
-        if "shortcut" in roles
-        else box(axes, (3.3, -0.9), "identity", "white")
-    )
+    skip = convolution((3.3, -0.9), roles["shortcut"].iloc[0])
     arrow(axes, entry, skip, "angle,angleA=-90,angleB=180")
     arrow(axes, skip, total, "angle,angleA=0,angleB=90")
     axes.set(xlim=(-0.5, 7.4), ylim=(-1.4, 2.5))
@@ -96,14 +92,14 @@ def draw_network(axes: Axes, layers: pd.DataFrame, longest: int) -> None:
 
 @needs_one("architecture")
 def block_diagram(record: Record) -> Plot:
-    blocks = list(record.tables["blocks"].groupby("network", sort=False))
-    del blocks[1]  # the two published encoders share their block
-    figure, grid = style.panels(len(blocks), 1, 2.5)
-    for (network, layers), axes in zip(blocks, grid[:, 0], strict=True):
-        draw_block(axes, layers)
-        style.title(axes, str(network).split(",")[0])
-        axes.set_axis_off()
-    caption = "The encoder's first block. Activations and normalisation are not drawn."
+    (_, published), *_ = record.tables["blocks"].groupby("network", sort=False)
+    figure, grid = style.panels(1, 1, 2.5)
+    draw_block(grid[0, 0], published)
+    grid[0, 0].set_axis_off()
+    caption = (
+        "The published encoder's first block; a ReLU follows every convolution. Compact TIDE has "
+        "the same block, at the widths of Fig. 2."
+    )
     return Plot(
         "fig1_block",
         "Fig. 1: the multiscale residual block",
@@ -143,6 +139,9 @@ def parameter_counts(record: Record) -> Table:
             "Network": data["network"],
             "Encoder": style.number(data["encoder"], ","),
             "Decoder": style.number(data["decoder"], ","),
+            "In multiscale blocks": style.number(
+                data["in_blocks"] / (data["encoder"] + data["decoder"]), ".0%"
+            ),
         }
     )
     caption = "The paper's text and the authors' release describe different encoders."

@@ -37,12 +37,13 @@ def row(
     where: str,
     text: str,
     found: tuple,
+    covers: str,
     least: float = 0,
     form: str = "+.1f",
     paper: str = SIGNIFICANT,
 ) -> Row:
     known = (f"Atlas {where}", record.dataset, text, paper)
-    judged = measured(known, found, (least, inf), [record], form)
+    judged = measured(known, found, (least, inf), [record], covers, form)
     return judged._replace(topic=Topic.ATLAS, scale="stand-in", is_papers=record.dataset != CLIPS)
 
 
@@ -57,7 +58,7 @@ def retrieval_row(record: Record) -> Row:
     rival, lead = smallest_lead(table)
     name = ATLAS_METHODS[rival["method"]]
     text = f"Dense SIFT classifies better than four rivals (least certain lead, over {name})"
-    judged = row(record, "Fig. 5", text, lead)
+    judged = row(record, "Fig. 5", text, lead, "patients")
     best = table.loc[table["method"].isin([DENSE_SIFT, rival["method"]]), "accuracy"].max()
     if best > record.facts["commonest"]:
         return judged
@@ -69,20 +70,29 @@ def perception_rows(record: Record) -> Iterator[Row]:
     rival, lead = smallest_lead(record.tables["correlation"])
     name = TITLES[rival["method"]]
     text = f"Dense SIFT follows perceived similarity best (least certain lead, over {name})"
-    yield row(record, "Fig. 7", text, lead, form="+.3f")
+    yield row(record, "Fig. 7", text, lead, "folds", form="+.3f")
     for line in record.tables["correlation"].itertuples():
         if line.method.endswith("learned"):
             text = f"Learning improves the {TITLES[line.against]} distance (gain in correlation)"
-            yield row(record, "Sec. 5", text, (line.gap, line.gap_low, line.gap_high), form="+.3f")
+            yield row(
+                record,
+                "Sec. 5",
+                text,
+                (line.gap, line.gap_low, line.gap_high),
+                "folds",
+                form="+.3f",
+            )
     facts = record.facts["difficulty"]
     found = (facts["correlation"], *correlation_interval(facts["correlation"], facts["images"]))
     text = f"Estimated difficulty follows readers' errors (r; permutation p = {facts['p']:.3f})"
-    yield row(record, "Fig. 8", text, found, form=".2f")
+    yield row(record, "Fig. 8", text, found, "images", form=".2f")
     worst = record.tables["concepts"].sort_values("low").iloc[0]
     text = (
         f"Every concept's ROC is above the diagonal (AUC of the least certain, {worst['concept']})"
     )
-    yield row(record, "Fig. 9", text, tuple(worst[["auc", "low", "high"]]), 50, ".1f", "8 of 8")
+    yield row(
+        record, "Fig. 9", text, tuple(worst[["auc", "low", "high"]]), "images", 50, ".1f", "8 of 8"
+    )
 
 
 def atlas_rows(records: Sequence[Record]) -> list[Row]:
@@ -96,6 +106,6 @@ def atlas_rows(records: Sequence[Record]) -> list[Row]:
             "Signatures hold under shifts, turns and brightness (% that find their original, "
             "worst change)"
         )
-        rows.append(row(record, "Sec. 2", text, share, 90, ".0f", "by design"))
+        rows.append(row(record, "Sec. 2", text, share, "images", 90, ".0f", "by design"))
     rows += [each for record in of_kind(records, "perception") for each in perception_rows(record)]
     return rows + UNTESTABLE

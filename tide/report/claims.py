@@ -10,12 +10,13 @@ import numpy as np
 from tide import paper
 from tide.metrics.verdicts import AUC_MARGIN, CAN_REPLACE, DIVERSITY_MARGIN, LEADS
 from tide.names import KID, KVASIR
-from tide.profiles import ABLATIONS, METHODS, REAL, SWELL, TIDE, TITLES
+from tide.profiles import ABLATIONS, REAL, TIDE, TITLES
 from tide.records import Record
-from tide.report.auc import repeats
 from tide.report.ledger_row import Topic
+from tide.report.seeds import auc_by_seed, fullest, ratios_by_seed, repeats
 
-RIVALS = [method for method in METHODS if method not in (REAL, TIDE, SWELL)]
+RIVALS = [method for method in paper.AUC[KVASIR] if method not in (REAL, TIDE)]
+Sides = tuple[np.ndarray, np.ndarray]  # repeats of two quantities, whose difference is judged
 
 
 class NotComputedError(Exception):
@@ -29,24 +30,21 @@ class Evidence:
         self.records = {(record.kind, record.method): record for record in records}
         self.used: list[Record] = []
 
-    def take(self, kind: str, method: str) -> Record:
+    def take(self, kind: str, method: str, by_seed: bool = True) -> Record:
         if (kind, method) not in self.records:
             raise NotComputedError(TITLES[method])
-        self.used.append(self.records[kind, method])
+        record = self.records[kind, method]
+        self.used.append(fullest(record) if by_seed else record)
         return self.used[-1]
 
     def auc(self, method: str) -> np.ndarray:
-        return repeats(self.take("auc", method))
+        return auc_by_seed(self.take("auc", method))
 
     def diversity(
         self, kernel: str, method: str, labels: tuple[str, ...] = ("normal", "abnormal")
     ) -> np.ndarray:
-        return (
-            self.take(f"{kernel}-diversity", method)
-            .tables["ratios"][list(labels)]
-            .mean(axis=1)
-            .to_numpy()
-        )
+        ratios = ratios_by_seed(self.take(f"{kernel}-diversity", method))
+        return ratios[list(labels)].mean(axis=1).to_numpy()
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ class Claim:
     where: str
     text: str
     papers_value: str
-    measure: Callable[[Evidence], np.ndarray]  # replicates of the quantity
+    measure: Callable[[Evidence], Sides]
     bounds: tuple[float, float]
     form: str = "+.1f"
     topic: Topic = Topic.OTHER
@@ -66,35 +64,40 @@ class Claim:
         return self.margin if self.bounds == LEADS else 0
 
 
-def auc_gap(first: str, second: str, evidence: Evidence) -> np.ndarray:
-    return evidence.auc(first) - evidence.auc(second)
+def against_real(evidence: Evidence) -> Sides:
+    """Every classifier is a repeat here; in the other claims, every generator seed is."""
+    tide, real = (evidence.take("auc", method, by_seed=False) for method in (TIDE, REAL))
+    return repeats(tide), repeats(real)
 
 
-def feature_lead(evidence: Evidence) -> np.ndarray:
+def auc_gap(first: str, second: str, evidence: Evidence) -> Sides:
+    return evidence.auc(first), evidence.auc(second)
+
+
+def feature_lead(evidence: Evidence) -> Sides:
     leaders = (evidence.diversity("feature", method) for method in (TIDE, "endovae", "tsgan"))
     others = (evidence.diversity("feature", method) for method in ("cyclegan", "stylegan2"))
-    return min(leaders, key=np.mean) - max(others, key=np.mean)
+    return min(leaders, key=np.mean), max(others, key=np.mean)
 
 
-def pixel_spread(evidence: Evidence) -> np.ndarray:
+def pixel_spread(evidence: Evidence) -> Sides:
     sets = [(method, label) for method in (*RIVALS, TIDE) for label in ("normal", "abnormal")]
     ratios = [
         evidence.diversity("pixel", m, (label,))
         for m, label in sets
         if (m, label) != ("tsgan", "abnormal")
     ]
-    return max(ratios, key=np.mean) - min(ratios, key=np.mean)
+    return max(ratios, key=np.mean), min(ratios, key=np.mean)
 
 
-def tsgan_pixel_lead(evidence: Evidence) -> np.ndarray:
+def tsgan_pixel_lead(evidence: Evidence) -> Sides:
     ratios = {m: evidence.diversity("pixel", m, ("abnormal",)) for m in (*RIVALS, TIDE)}
-    return ratios.pop("tsgan") - max(ratios.values(), key=np.mean)
+    return ratios.pop("tsgan"), max(ratios.values(), key=np.mean)
 
 
-def tide_feature_lead(evidence: Evidence) -> np.ndarray:
-    return evidence.diversity("feature", TIDE, ("normal",)) - evidence.diversity(
-        "feature", "endovae", ("normal",)
-    )
+def tide_feature_lead(evidence: Evidence) -> Sides:
+    tide, endovae = (evidence.diversity("feature", m, ("normal",)) for m in (TIDE, "endovae"))
+    return tide, endovae
 
 
 DIVERSITY_CLAIMS = [
@@ -148,7 +151,7 @@ def table_claims(dataset: str) -> list[Claim]:
 
     def gap(where: str, text: str, other: str, bounds: tuple[float, float], topic: Topic) -> Claim:
         value = f"{theirs[TIDE] - theirs[other]:+.1f}" if theirs else "not on this data"
-        lead = partial(auc_gap, TIDE, other)
+        lead = against_real if other == REAL else partial(auc_gap, TIDE, other)
         return Claim(where, text, value, lead, bounds, topic=topic, subject=TITLES[other])
 
     main = "TIDE's images can replace real ones (AUC lead)"

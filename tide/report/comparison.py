@@ -6,18 +6,20 @@ import pandas as pd
 
 from tide.records import Record
 from tide.report import style
-from tide.report.auc import repeats
 from tide.report.diversity import KINDS, kernel
 from tide.report.exhibit import Exhibit, Table, stamp
+from tide.report.seeds import ratios_by_seed, repeats
 
 
 def headlines(record: Record) -> dict[str, float]:
     if record.kind == "auc":
         return {"AUC (%)": repeats(record).mean()}
+    if record.kind == "probe":
+        return {"The probe's AUC (%)": repeats(record).mean()}
     if record.kind in KINDS:
         return {
             f"Relative diversity, {kernel(record)}, {k}": v
-            for k, v in record.tables["ratios"].mean().items()
+            for k, v in ratios_by_seed(record).mean().items()
         }
     if record.kind == "training" and "psnr" in (summary := record.tables["summary"]):
         return {

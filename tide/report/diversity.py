@@ -25,8 +25,11 @@ def kernel(record: Record) -> str:
 def diversity_rows(found: Sequence[Record]) -> pd.DataFrame:
     rows = []
     for record in found:
-        for score in record.tables["scores"].to_dict("records"):
-            low, high = mean_interval(record.tables["ratios"][score["label"]])
+        scores = record.tables["scores"].drop(columns="seed").groupby("label", sort=False).mean()
+        ratios = record.tables["ratios"]
+        ratios = ratios.groupby(ratios.groupby("seed").cumcount()).mean()
+        for score in scores.astype({"samples": int}).reset_index().to_dict("records"):
+            low, high = mean_interval(ratios[score["label"]])
             run = {
                 "dataset": record.dataset,
                 "profile": record.profile,
@@ -35,6 +38,7 @@ def diversity_rows(found: Sequence[Record]) -> pd.DataFrame:
             ratio = {"relative": score["synthetic"] / score["real"], "low": low, "high": high}
             rows.append(
                 {**run, "kernel": kernel(record), **score, **ratio, "origin": record.origin}
+                | {"seeds": len(record.seeds)}
             )
     return pd.DataFrame(rows)
 
@@ -70,9 +74,9 @@ def diversity_bars(found: list[Record]) -> Plot:
         *grid[0, 0].get_legend_handles_labels(), loc="upper right", ncols=2, frameon=False
     )
     caption = (
-        "A synthetic set's Vendi score over the real set's, at equal sample counts, with 95% "
-        "jackknife intervals. The paper's text gives no values, only the orderings under each "
-        "panel."
+        "A synthetic set's Vendi score over the real set's, at equal sample counts, averaged over "
+        "generator seeds. The 95% jackknife intervals cover the choice of images. The paper's text "
+        "gives no values, only the orderings under each panel."
     )
     return Plot("fig8_diversity", "Fig. 8: relative diversity", caption, stamp(found), figure)
 
@@ -94,7 +98,10 @@ def diversity_table(found: list[Record]) -> Table:
         columns=dict(zip(whose, ("Data", "Profile", "Generator", "Origin"), strict=True))
     )
     counts = " or ".join(map(str, data["samples"].unique()))
-    caption = f"With 95% jackknife intervals, from {counts} images a set. The CSV has the scores."
+    caption = (
+        f"Means over generator seeds, with 95% jackknife intervals over the {counts} images of a "
+        "set. The CSV has the scores."
+    )
     return Table(
         "fig8_values", "Relative diversity, as numbers", caption, stamp(found), data, shown
     )

@@ -16,9 +16,9 @@ from tide.metrics.verdicts import (
 from tide.names import KID, PHANTOM
 from tide.profiles import REAL, SMOKE, TIDE
 from tide.records import Record, of_kind
-from tide.report.auc import repeats
 from tide.report.ledger import judge_all
 from tide.report.ledger_row import CANNOT_TEST, NOT_COMPUTED, Row, Topic
+from tide.report.seeds import repeats
 from tide.report.style import listed
 
 DECIDED = (SUPPORTED, CONTRADICTED, NO_DIFFERENCE, INCONCLUSIVE, NO_VERDICT)
@@ -80,6 +80,7 @@ def rivals(rows: Sequence[Row]) -> str:
         CONTRADICTED: "loses to",
         NO_DIFFERENCE: "is level with",
         INCONCLUSIVE: "is not clearly better or worse than",
+        NO_VERDICT: "has too few seeds for a verdict against",
     }
     found = clauses(rows, verbs, lambda row: row.subject)
     return f"The paper has TIDE beating every other generator; here it {found}."
@@ -108,9 +109,9 @@ def copies(rows: Sequence[Row]) -> str:
         INCONCLUSIVE: "which leaves open whether they can be shared unfiltered",
     }
     return (
-        f"TIDE's images are flagged as copies of a training frame {abs(row.value):.1f} percentage "
-        f"points {'less' if row.value < 0 else 'more'} often than new patients' frames are, "
-        f"{meaning[row.verdict]}."
+        f"{row.subject}'s images are flagged as copies of a training frame {abs(row.value):.1f} "
+        f"percentage points {'less' if row.value < 0 else 'more'} often than new patients' "
+        f"frames are, {meaning[row.verdict]}."
     )
 
 

@@ -39,6 +39,7 @@ class Row(NamedTuple):
     profile: str = ""
     origin: str = ""
     scale: str = ""  # how far the verdict reaches
+    covers: str = ""  # the chance that the interval allows for
     topic: Topic = Topic.OTHER
     subject: str = ""  # what tells this row from the others of its topic
     is_papers: bool = True  # if not, this project asks it
@@ -54,10 +55,11 @@ def measured(
     found: tuple[float, float, float],
     bounds: tuple[float, float],
     used: Sequence[Record],
+    covers: str,
     form: str = "+.1f",
     margin: float = 0,
 ) -> Row:
     (value, low, high), profile = found, used[0].profile
     ours = f"{value:{form}} ({low:{form}} to {high:{form}})"
     decided, scale = verdict((low, high), bounds, margin), PROFILES[profile].scale
-    return Row(*known, ours, decided, needed(bounds), *found, profile, origins(used), scale)
+    return Row(*known, ours, decided, needed(bounds), *found, profile, origins(used), scale, covers)

@@ -14,12 +14,7 @@ from tide.report.exhibit import Exhibit, Plot, Table, stamp
 from tide.report.needs import needs
 from tide.report.pictures import sheet
 
-JUDGES = {
-    "coarse": "LB-FCN light, quarter size",
-    "whole": "LB-FCN light, every pixel",
-    "probe": "{} probe",
-    "finder": "Lesion finder",
-}
+JUDGES = {"lbfcn": "LB-FCN light", "probe": "{} probe", "finder": "Lesion finder"}
 SOURCES = TITLES | {
     "unseen": "Real, unseen patients",
     "erased": "The same, lesions erased",

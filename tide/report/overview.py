@@ -10,9 +10,9 @@ from tide.names import KVASIR
 from tide.profiles import REAL, SWELL, TIDE, TITLES
 from tide.records import Record, of_kind
 from tide.report import style
-from tide.report.auc import repeats
 from tide.report.exhibit import Exhibit, Plot, by_run, stamp
 from tide.report.needs import needs
+from tide.report.seeds import repeats
 
 TILES_OF_A_CLASS = 3
 GENERATORS = {TIDE: "TIDE", SWELL: "Swell (our own)"}

@@ -76,6 +76,13 @@ QUESTIONS = (
         },
     ),
     Question(
+        "The level of AUC",
+        "Why do real frames score so much higher here than in the paper?",
+        5,
+        {auc.auc_by_epoch: "It does not say how long its classifier trained, or what it scored."},
+        retrain="epochs",
+    ),
+    Question(
         "Lesions",
         "Do the classifiers see lesions, and do the generators draw any?",
         15,

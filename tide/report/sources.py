@@ -13,6 +13,7 @@ EXPERIMENTS = {
     "architecture": "the architecture",
     "training": "training",
     "auc": "Table I",
+    "epochs": "the published-size classifier",
     "pixel-diversity": "diversity",
     "feature-diversity": "diversity",
     "turing": "the Turing tables",

@@ -14,6 +14,8 @@ TERMS = {
     "TS-GAN, CycleGAN, StyleGAN2, EndoVAE|TS-GAN|CycleGAN|StyleGAN2|EndoVAE": "the generators "
     "that the paper compares TIDE with.",
     "Swell": "this project's own generator.",
+    "Memoriser": "a control: a small VAE that learns its training frames by heart.",
+    "Seed": "the number that fixes a training's random choices. Another seed trains it afresh.",
     "LB-FCN light": "the paper's classifier, a small convolutional network.",
     "Probe|DINOv2": "a linear classifier on a pretrained network's features, such as DINOv2's.",
     "KID": "one of the TIDE paper's two data sets, given only to those who register.",

@@ -37,7 +37,7 @@ def training_summary(found: list[Record]) -> Table:
             "Parameters": style.number(data["parameters"], ","),
             "Steps": style.number(data["steps"], ","),
             "Epochs": style.number(data["epochs"], ",.0f"),
-            "Images/s": style.number(data["images_per_second"], ",.0f"),
+            "Images/s a core": style.number(data["images_per_second"], ",.0f"),
             "PSNR (dB)": style.number(data.reindex(columns=["psnr"])["psnr"], ".1f"),
             "Origin": data["origin"],
         }

@@ -7,8 +7,8 @@ import pandas as pd
 
 from tide.audit import NO_GUARANTEE
 from tide.metrics.verdicts import AUC_MARGIN, CAN_REPLACE, NO_VERDICT, verdict
-from tide.names import BACKBONE_TITLES, RANDOM_FEATURES
-from tide.profiles import FOLD_GENERATORS, REAL, TITLES
+from tide.names import BACKBONE_TITLES, RANDOM_FEATURES, SEE_AI
+from tide.profiles import FOLD_GENERATORS, PROFILES, REAL, TIDE, TITLES
 from tide.records import Record
 from tide.report import style
 from tide.report.exhibit import Plot, Table, stamp
@@ -22,6 +22,12 @@ ROW_TITLES = {
     "gaussian": "Gaussian over pixels",
     "shuffled": "Shuffled labels",
 }
+
+
+def network_title(method: str, profile: str) -> str:
+    """How much a generator copies depends on the network, so such a claim names its scale."""
+    scale = PROFILES[profile].scale.replace(" ", "-").capitalize()
+    return f"{scale} {TITLES[method]}" if method == TIDE else TITLES[method]
 
 
 def judge_title(record: Record, judge: str) -> str:
@@ -48,7 +54,10 @@ def unseen_rows(record: Record) -> pd.DataFrame:
 def groups_of(found: Sequence[Record]) -> str:
     unknown = [record.dataset for record in found if not record.facts["by_patient"]]
     note = " has no patient ids: ten blocks of file names stand in for patients."
-    return "".join(f" {name}{note}" for name in dict.fromkeys(unknown))
+    notes = [f" {name}{note}" for name in dict.fromkeys(unknown)]
+    if any(record.dataset.startswith(SEE_AI) for record in found):
+        notes.append(f" In {SEE_AI}, blocks of 250 frame numbers stand in for patients.")
+    return "".join(notes)
 
 
 @needs("unseen")
@@ -67,12 +76,14 @@ def unseen_table(found: list[Record]) -> Table:
         }
     )
     folds = " ".join(
-        f"{r.dataset}: {len(f)} folds, testing {f['test_frames'].sum()} frames of "
-        f"{f['test_patients'].sum()} patients, {f['with_abnormal'].sum()} with abnormal frames."
+        f"{r.dataset}: {len(f)} fold{'s' * (len(f) > 1)}, testing {f['test_frames'].sum():,} "
+        f"frames of {f['test_patients'].sum()} patients, {f['with_abnormal'].sum()} with "
+        "abnormal frames."
         for r, f in ((r, r.tables["folds"]) for r in found)
     )
     caption = (
-        f"{folds}{groups_of(found)} Generators and judges are trained again in each fold. The 95% "
+        f"{folds}{groups_of(found)} Generators and judges are trained again in each fold, LB-FCN "
+        f"light {found[0].settings['protocol'][1]} times. The 95% "
         "intervals cover the choice of test patients, and differences are paired; they leave out "
         "training seeds. Supported means that the whole interval lies above "
         f"{-AUC_MARGIN:g} points, and contradicted that it lies below, as in the ledger. A "
@@ -120,7 +131,10 @@ def fidelity_table(found: list[Record]) -> Table:
     shown = pd.DataFrame(
         {
             "Data": data["dataset"],
-            "Images": data["method"],
+            "Images": [
+                network_title(TIDE, row.profile) if row.method == TITLES[TIDE] else row.method
+                for row in data.itertuples()
+            ],
             "Frechet": style.number(data["frechet"], ",.0f"),
             "Kernel": style.number(data["kernel_distance"], ".2f"),
             **{name.capitalize(): style.number(data[name], ".2f") for name in shares},

@@ -12,8 +12,16 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from tide.errors import TideError
-from tide.experiments import classification, diversity, fidelity, generation, pictures, unseen
-from tide.experiments.run import UNSEEN, Run, open_run, retrained
+from tide.experiments import (
+    by_epoch,
+    classification,
+    diversity,
+    fidelity,
+    generation,
+    pictures,
+    unseen,
+)
+from tide.experiments.run import EPOCHS, UNSEEN, Run, open_run, retrained
 from tide.models.backbones import why_unavailable
 from tide.profiles import REAL, TIDE, TITLES
 
@@ -26,6 +34,7 @@ def stages_of(run: Run, method: str) -> list[Stage]:
         "training": generation.record_training,
         "samples and their audit": pictures.record_sheet,
         "Table I": classification.record_auc,
+        "Table I, by the probe": classification.record_probe,
         "diversity of pixels": diversity.record_pixel_diversity,
         "diversity of features": diversity.record_feature_diversity,
     }
@@ -38,6 +47,7 @@ def stages(run: Run, others: tuple[str, ...]) -> Iterator[Stage]:
     yield from (training, samples)
     yield "Real frames: Table I", partial(classification.record_auc, run, REAL)
     yield from rest
+    yield "Real frames: Table I, by the probe", partial(classification.record_probe, run, REAL)
     yield "Baselines of Table I", partial(classification.record_baselines, run)
     for method in (name for name in others if name in TITLES):
         backbone = run.profile.generators[method].pretrained
@@ -48,6 +58,8 @@ def stages(run: Run, others: tuple[str, ...]) -> Iterator[Stage]:
     if UNSEEN in others:
         yield "Unseen patients", partial(unseen.record_unseen, run)
         yield "Fidelity and copies", partial(fidelity.record_fidelity, run)
+    if EPOCHS in others:
+        yield "The Real row, epoch by epoch", partial(by_epoch.record_epochs, run)
 
 
 def compute(
@@ -58,6 +70,7 @@ def compute(
     out: str = "",
     minutes: float | None = None,
     say: Callable[[str], None] = print,
+    seed: int = 0,
 ) -> bool:
     """Returns whether everything is done. If not, the same call goes on from where it stopped."""
     if minutes is not None and not 0 < minutes < math.inf:
@@ -69,7 +82,7 @@ def compute(
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a batch job may ignore it
     try:
         timer.start()
-        run = open_run(profile, data, abnormal, out=out, or_phantom=False)
+        run = open_run(profile, data, abnormal, out=out, seed=seed, or_phantom=False)
         say(f"{run.dataset.name}, {run.profile.name} profile, on {generation.hardware()}")
         say(f"Records go to {run.out / 'records'}")
         for title, stage in list(stages(run, others)):

@@ -36,10 +36,18 @@ def find_notebooks(names: Sequence[str] = ()) -> list[Path]:
 
 
 def execute(
-    notebook: Path, folder: Path, parameters: dict[str, Any], provenance: dict[str, Any]
+    notebook: Path,
+    folder: Path,
+    parameters: dict[str, Any],
+    provenance: dict[str, Any],
+    optional: Sequence[str] = (),
 ) -> None:
     """Write the executed copy to `folder`; one that fails is left under another name."""
-    if unknown := set(parameters) - set(papermill.inspect_notebook(notebook)):
+    known = papermill.inspect_notebook(notebook)
+    parameters = {
+        name: x for name, x in parameters.items() if name in known or name not in optional
+    }
+    if unknown := set(parameters) - set(known):
         raise TideError(f"{notebook.name} has no parameter {', '.join(sorted(unknown))}.")
     os.environ.update(THIS_KERNEL)
     finished, unfinished = folder / notebook.name, folder / f"{notebook.stem}.unfinished.ipynb"

@@ -62,7 +62,7 @@ def publish(folders: Sequence[Path] = ()) -> list[str]:
             raise TideError(f"{folder} holds no records of a run.")
         taken = [record for record in records if is_publishable(record)]
         for record in taken:
-            replace(record, frames_digest="").save(paths.FIGURES / "records")
+            replace(record, frames_digest="").add_to(paths.FIGURES / "records")
         notebooks = [
             n.stem for n in sorted((folder / "notebooks").glob("*.ipynb")) if publish_notebook(n)
         ]

@@ -9,8 +9,9 @@ from filelock import FileLock
 
 from tide import paths
 from tide.experiments import cluster
+from tide.experiments.executor import compute_missing
 from tide.experiments.run import Run, open_run
-from tide.experiments.status import status
+from tide.experiments.status import WORK, status
 from tide.models.backbones import why_unavailable
 from tide.names import COMMITTED
 from tide.records import REFERENCE_RUN, load_reference
@@ -19,7 +20,8 @@ from tide.reproduce.freshness import Stamps
 from tide.reproduce.notebooks import execute, find_notebooks, notices_of, work_of
 from tide.reproduce.publish import provenance
 
-NEEDING_WEIGHTS = {"diversity": "backbone", "atlas": "probe_backbone"}
+NEEDING_WEIGHTS = {"diversity": "backbone", "atlas": "probe_backbone", "auc": "probe_backbone"}
+EARLY_WORK = ("training", "auc")
 
 
 def reproduce(
@@ -30,12 +32,13 @@ def reproduce(
     out: str = "",
     names: Sequence[str] = (),
     scheduler: str = "",
+    seed: int = 0,
 ) -> Path:
     """Returns the path of the report."""
     notebooks = find_notebooks(names)
     if scheduler:
         os.environ[cluster.SCHEDULER] = scheduler  # the notebooks' kernels inherit it
-    run = open_run(profile, data, abnormal, retrain, out, download=True)
+    run = open_run(profile, data, abnormal, retrain, out, download=True, seed=seed)
     unavailable = list(run.notices)
     parameters = {
         "profile": run.profile.name,
@@ -44,6 +47,7 @@ def reproduce(
         "retrain": retrain,
         "out": str(run.out),
         "download": True,
+        "seed": seed,
     }
     with FileLock(run.out / ".lock"):  # a second run waits, then finds everything done
         run_notebooks(run, notebooks, parameters)
@@ -72,6 +76,9 @@ def run_notebooks(run: Run, notebooks: Sequence[Path], parameters: dict[str, obj
     stale = [notebook for notebook in notebooks if not stamps.is_fresh(notebook)]
     planned = dict.fromkeys(work for notebook in stale for work in work_of(notebook))
     print(status(run, *planned, notebooks=max(1, len(stale))), flush=True)
+    # TIDE's larger class keeps one core for minutes; the others meanwhile take what waits for none.
+    early = [job for work in planned if work in EARLY_WORK for job in WORK[work](run)]
+    compute_missing([job for job in run.store.missing(early) if not job.needs], run.store)
     for place, notebook in enumerate(notebooks, start=1):
         print(f"[{place}/{len(notebooks)}] {notebook.stem}", flush=True)
         if stamps.is_fresh(notebook):
@@ -79,6 +86,6 @@ def run_notebooks(run: Run, notebooks: Sequence[Path], parameters: dict[str, obj
             continue
         started, before = time.monotonic(), stamps.results()
         marks = provenance(run.dataset.name, run.profile)
-        execute(notebook, run.out / "notebooks", parameters, marks)
+        execute(notebook, run.out / "notebooks", parameters, marks, optional=("seed",))
         stamps.renew(notebook, before)
         print(f"  done in {time.monotonic() - started:.0f} s", flush=True)

@@ -20,7 +20,6 @@ from tide.data.decode import encode_png
 from tide.data.frames import Frames
 from tide.errors import TideError
 from tide.outputs import kind_shown_by
-from tide.profiles import TITLES
 from tide.revisions import REVISIONS
 from tide.sharing.classes import Names, mapping_lines
 from tide.sharing.model import Model, open_model
@@ -145,7 +144,7 @@ class SetFolder:
             "tide.sharing",
             "datasheet.md",
             card=card,
-            title=TITLES[card.method],
+            title=card.title,
             audit=stream.model.audit,
             counts=counts,
             frames={name: card.classes[label] for name, label in stream.filed.items()},

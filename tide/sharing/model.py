@@ -20,13 +20,13 @@ from tide.errors import TideError
 from tide.experiments.generation import restore
 from tide.experiments.store import Result, Slot
 from tide.models.base import Generator
-from tide.profiles import Recipe
+from tide.profiles import MEMORISER, TITLES, Recipe
 from tide.revisions import REVISIONS
 from tide.schedule import Schedule
 from tide.sharing.classes import Names, checked, mapping_table, shared_names
 from tide.sharing.support import Support, support_of
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DRAWS = 32  # images in which a generator's fixed pixels are looked for
 SHIPPED = Path(__file__).with_name("shipped")
 
@@ -46,6 +46,19 @@ class Card:
     release: dict[str, Any] | None = None  # only of weights that come without an audit index
     with_text: int | None = None  # frames with text painted over; None if none was looked for
     names: dict[str, str] = field(default_factory=dict)  # settled for sharing, by class
+
+    @property
+    def title(self) -> str:
+        return TITLES[MEMORISER if self.recipe.network == MEMORISER else self.method]
+
+
+def upgraded(content: dict[str, Any], version: int) -> dict[str, Any]:
+    """Up to format 2, both compact VAEs were the network that is now the memoriser."""
+    recipe = content["recipe"]
+    if version <= 2 and recipe["network"] in ("compact-tide", "compact-endovae"):
+        options = recipe["options"] | {"plain": recipe["network"] == "compact-endovae"}
+        return content | {"recipe": recipe | {"network": MEMORISER, "options": options}}
+    return content
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +103,7 @@ class Model:
     def card(self) -> Card:
         if not self.exists:
             raise TideError(f"{self.folder} is not a model: expected a folder from `tide train`.")
-        content = read_versioned(self.folder / "model.json", FORMAT_VERSION)
+        content = read_versioned(self.folder / "model.json", FORMAT_VERSION, upgraded)
         recipe = content.pop("recipe")
         schedule = Schedule(**recipe["schedule"] | {"betas": tuple(recipe["schedule"]["betas"])})
         return Card(recipe=Recipe(**recipe | {"schedule": schedule}), **content)

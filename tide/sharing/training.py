@@ -1,5 +1,6 @@
 """`tide train`: hide overlays, hold patients out, index the frames, and train a generator."""
 
+import shutil
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -23,7 +24,7 @@ from tide.experiments.status import duration
 from tide.experiments.store import Store
 from tide.models.trainer import seconds_a_step, using_threads
 from tide.outputs import claim_output, refuse_other
-from tide.profiles import LAPTOP, METHODS, REAL, SWELL, TITLES, Recipe
+from tide.profiles import LAPTOP, METHODS, REAL, SWELL, Recipe
 from tide.sharing.classes import Names, checked, mapping_lines, names_for
 from tide.sharing.model import Card, Model, Split, open_model
 from tide.sharing.support import is_narrow, largest_shares
@@ -32,6 +33,7 @@ from tide.text import spreadsheet
 SIZES = range(32, 257, 16)
 FEWER_SIZES = {"tsgan": range(32, 257, 32), "stylegan2": [96]}
 HELD_OUT_PARTS = 5
+USUAL_CLASS = 480  # frames
 LEAST_STEPS, BLACK = 10, 8
 NOTICE = """This folder is as sensitive as the frames that it was trained on. Do not share it.
 
@@ -89,7 +91,11 @@ def timed_recipe(method: str, frames: Frames, minutes: float | None) -> Recipe:
     schedule = recipe.schedule
     if minutes is not None:
         steps = max(LEAST_STEPS, round(60 * minutes / step / -(-len(jobs) // worker_count(jobs))))
-        schedule = replace(schedule, steps=steps, window=min(schedule.window, steps // 5))
+    else:  # a budget of epochs would take hours on a large set, and be over at once on a small one
+        steps = schedule.total_steps(USUAL_CLASS)
+    schedule = replace(
+        schedule, steps=steps, epochs=0, window=min(schedule.window, max(1, steps // 5))
+    )
     return replace(recipe, schedule=schedule, rate=schedule.batch / step)
 
 
@@ -164,14 +170,10 @@ def finish(model: Model, say: Say) -> None:
     if not all(slot.load() for slot in slots):
         left = sum(job.seconds * (1 - store.share_done(job)) for job in jobs)
         wait = duration(left / min(len(jobs), joblib.cpu_count()))
-        say(
-            f"Training {TITLES[card.method]} for {card.recipe.schedule.steps:,} steps: about "
-            f"{wait}."
-        )
+        say(f"Training {card.title} for {card.recipe.schedule.steps:,} steps: about {wait}.")
         for slot, result in zip(slots, results_of(jobs, store, share_cores=True), strict=True):
             slot.save(result)
-    for job in jobs:
-        store.forget(job)
+    shutil.rmtree(store.root, ignore_errors=True)
 
 
 def report_classes(model: Model, say: Say) -> None:

@@ -1,16 +1,15 @@
-"""The recipe that makes a six-latent VAE train on a CPU, around any pair of convolution stacks."""
+"""The control for memory: a six-latent VAE whose dense layers learn the frames by heart."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tide.models.blocks import norm_silu, silu
+from tide.models.blocks import SCALES, conv, norm_silu, silu
 from tide.models.patches import COMPONENTS, PatchCode
-from tide.models.vae import LATENTS, Vae
+from tide.models.vae import FIRST_LOG_VARIANCE, LATENTS, Vae
 
 ERROR_WEIGHT = 2.0
 FREQUENCY_SPREAD = 0.7
-FIRST_LOG_VARIANCE = -6.0  # a narrow posterior at first, so that the decoder learns to read it
 
 
 class FourierFeatures(nn.Module):
@@ -27,20 +26,41 @@ class FourierFeatures(nn.Module):
         return torch.cat([angles.sin(), angles.cos(), latents], dim=1)
 
 
-class PatchVae(Vae):
-    """`down` takes the patch code to a sixteenth of the frame's side; `up` works at an eighth."""
+class NarrowBlock(nn.Module):
+    """Three scales at a quarter of the width, with an identity shortcut."""
 
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        width = channels // 4
+        self.norm = norm_silu(channels)
+        self.branches = nn.ModuleList(silu(conv(channels, width, k)) for k in SCALES)
+        self.mix = silu(conv(3 * width, 3 * width, 1, bias=False))
+        self.fuse = conv(3 * width, channels)
+
+    def forward(self, x: Tensor) -> Tensor:
+        normed = self.norm(x)
+        return x + self.fuse(self.mix(torch.cat([branch(normed) for branch in self.branches], 1)))
+
+
+def convolutions(width: int, plain: bool) -> tuple[list[nn.Module], list[nn.Module]]:
+    """Those that take the patch code to a sixteenth of the side, and those at an eighth."""
+    if plain:
+        halving = [silu(conv(COMPONENTS, width, stride=2)), conv(width, width, stride=2)]
+        return (
+            [*halving, norm_silu(width), conv(width, width)],
+            [norm_silu(width), conv(width, width)],
+        )
+    halving = [silu(nn.Conv2d(COMPONENTS, width, 2, 2)), nn.Conv2d(width, width, 2, 2)]
+    return [*halving, NarrowBlock(width)], [NarrowBlock(width)]
+
+
+class Memoriser(Vae):
     kl_warm_up = 0.3
 
     def __init__(
-        self,
-        size: int,
-        width: int,
-        hidden: int,
-        down: list[nn.Module],
-        up: list[nn.Module],
-        latents: int = LATENTS,
+        self, size: int = 96, width: int = 32, hidden: int = 512, plain: bool = False
     ) -> None:
+        latents, (down, up) = LATENTS, convolutions(width, plain)
         head = nn.Linear(hidden // 2, 2 * latents)
         output = nn.ConvTranspose2d(width, COMPONENTS, 4, stride=2, padding=1)
         with torch.no_grad():
