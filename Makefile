@@ -3,13 +3,18 @@ SETTINGS := PROFILE DATA ABNORMAL RETRAIN SEED OUT NOTEBOOKS MODEL ATLAS SCHEDUL
 $(foreach name,$(SETTINGS),$(eval export $(name) =))
 
 VENV := .venv
-PYTHON := python3
-CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+ENVIRONMENT := environment.yml
+# Old versions of make run `command` without a shell, unless the line redirects something.
+found = $(firstword $(foreach tool,$(1),$(shell command -v $(tool) 2>/dev/null)))
+NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
+PYTHON = $(firstword $(foreach name,python3 python3.13 python3.12 python3.11,$(shell \
+	$(name) $(NEW_ENOUGH) && echo $(name))) python3)
+CONDA := $(call found,micromamba mamba conda)
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
 GIVEN := $(foreach name,$(.VARIABLES),$(if $(findstring command,$(origin $(name))),$(name)))
-UNKNOWN := $(filter-out $(SETTINGS) VENV PYTHON CONDA TIDE_% -%,$(GIVEN))
+UNKNOWN := $(filter-out $(SETTINGS) VENV ENVIRONMENT PYTHON CONDA TIDE_% -%,$(GIVEN))
 ifneq ($(strip $(UNKNOWN)),)
 $(error Unknown setting $(strip $(UNKNOWN)). The settings are $(SETTINGS))
 endif
@@ -58,13 +63,20 @@ bench: $(READY) ## Time each feature, beside its peers; needs an idle machine
 clean: ## Remove the tools' caches; results and the environment stay
 	rm -rf .hypothesis .mypy_cache .pytest_cache .ruff_cache
 
+# An environment that was never finished, and has no Python that could run tide, is replaced.
 $(READY): environment.yml pyproject.toml
-ifneq ($(and $(CONDA),$(if $(wildcard $(VENV)/pyvenv.cfg),,conda)),)
-	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA)" env \
-		$(if $(wildcard $(VENV)/conda-meta),update,create) --prefix "$(abspath $(VENV))" --file environment.yml
-	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
-else
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --editable ".[dev]"
-endif
+	@if [ ! -e $@ ] && [ -e $(VENV)/pyvenv.cfg -o -e $(VENV)/conda-meta ] && \
+		! $(BIN)/python $(NEW_ENOUGH); then rm -rf $(VENV); fi
+	@set -e; if [ -n "$(CONDA)" ] && [ ! -e $(VENV)/pyvenv.cfg ]; then \
+		CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA)" env \
+			$$([ -e $(VENV)/conda-meta ] && echo update || echo create) \
+			--prefix "$(abspath $(VENV))" --file $(ENVIRONMENT); \
+		$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .; \
+	elif [ -e $(VENV)/pyvenv.cfg ] || $(PYTHON) $(NEW_ENOUGH); then \
+		$(BIN)/python -m pip --version >/dev/null 2>&1 || $(PYTHON) -m venv $(VENV); \
+		$(BIN)/python -m pip install --editable ".[dev]"; \
+	else \
+		echo "tide needs Python 3.11 or later, and found $$($(PYTHON) --version 2>&1)." \
+			"Install it or micromamba, or name one: make PYTHON=/path/to/python3" >&2; exit 1; \
+	fi
 	@touch $@

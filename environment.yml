@@ -7,7 +7,7 @@ dependencies:
   - pip
   - hatchling
   - editables
-  - av>=14
+  - av>=15
   - filelock>=3.13
   - huggingface_hub>=0.26
   - ipykernel>=6.29
@@ -22,7 +22,8 @@ dependencies:
   - pandas>=2.2
   - papermill>=2.6
   - pillow>=11.0
-  - pooch>=1.8
+  - platformdirs>=4
+  - psutil>=5.9
   - pytorch>=2.6
   - requests>=2.32
   - safetensors>=0.8
@@ -33,14 +34,16 @@ dependencies:
   - timm>=1.0
   - torchvision>=0.21
   - tqdm>=4.66
-  - typer>=0.15
+  - typer>=0.16
   # For the tests
   - hypothesis>=6.100
   - mypy>=1.13
   - nbval>=0.11
+  - pydicom>=3.0
   - pytest>=8.3
   - pyyaml>=6.0
   - ruff>=0.8
+  - websockets>=15
   - pip:
       - distributed>=2024.8
       - gradio>=6

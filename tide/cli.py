@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from tide.atlas import cli as atlas
-from tide.atlas.cli import Json
 from tide.errors import TideError
+from tide.options import Columns, Json
 from tide.study import cli as study
 from tide.study.cli import Named, names_from
 
@@ -49,6 +49,7 @@ def reproduce(
         typer.Option(help="A Dask cluster to train on. It is sent the frames.", metavar="ADDRESS"),
     ] = "",
     seed: Seed = 0,
+    columns: Columns = "",
 ) -> None:
     """Run the notebooks and write report.html."""
     from tide.reproduce import runner
@@ -65,6 +66,7 @@ def compute(
     retrain: Annotated[str, typer.Option(help="What to compute after TIDE's results.")] = "all",
     out: RunFolder = "",
     seed: Seed = 0,
+    columns: Columns = "",
 ) -> None:
     """Run only the costly steps, with no network and no Jupyter. Exits with 3 if more is left."""
     from tide.reproduce.compute import compute
@@ -79,11 +81,12 @@ def compute(
 def inspect(
     data: Annotated[Path, typer.Argument(help=DATA_HELP)],
     as_json: Json = False,
+    columns: Columns = "",
 ) -> None:
     """Print the classes, patients and skipped files found in DATA."""
-    from tide.data.reader import read_frames
+    from tide.data.inspection import inspect
 
-    frames = read_frames(data)
+    frames = inspect(data)
     print(json.dumps(frames.summary(), indent=2) if as_json else frames.describe())
 
 
@@ -92,12 +95,14 @@ def select(
     data: Annotated[Path, typer.Argument(help=f"A video. Or: {DATA_HELP}")],
     count: Annotated[int, typer.Option(min=1, help="How many frames to keep.")],
     out: Annotated[Path, typer.Option(help="A new or empty folder.")],
+    columns: Columns = "",
 ) -> None:
     """Mine a few representative frames from many."""
     from tide.data import selection
+    from tide.data.left_out import lines_for
 
     total, skipped = selection.select(data.expanduser(), count, out.expanduser())
-    print(*skipped, f"Wrote {count:,} of {total:,} frames to {out}", sep="\n")
+    print(*lines_for(skipped), f"Wrote {count:,} of {total:,} frames to {out}", sep="\n")
 
 
 @app.command()
@@ -118,6 +123,7 @@ def train(
         bool, typer.Option("--keep-overlays", help="Do not look for text in the frames.")
     ] = False,
     names: Named = None,
+    columns: Columns = "",
 ) -> None:
     """Train a generator on your own frames."""
     from tide.sharing.training import train
@@ -173,6 +179,7 @@ def evaluate(
     held_out: Annotated[Path | None, typer.Option(help="Or these, which it never saw.")] = None,
     as_json: Json = False,
     names: Named = None,
+    columns: Columns = "",
 ) -> None:
     """Judge any generator's images: usefulness, fidelity, diversity and copies."""
     from tide.sharing.classes import mapping_lines
@@ -237,3 +244,5 @@ def main() -> None:
         app(prog_name="tide")
     except (TideError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit("Error: out of memory. Use fewer frames, or a smaller --size.")

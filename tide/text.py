@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+FORMULA = r"'*\s*[-=+@]"  # with apostrophes of its own, so that they too come back
+
 
 def folder_name(text: str) -> str:
     return re.sub(r'^\.|[<>:"/\\|?*\x00-\x1f]', "_", text)[:60]
@@ -18,6 +20,12 @@ def spreadsheet(content: Any) -> str:
     """CSV, with an apostrophe before any text that a spreadsheet would run as a formula."""
 
     def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[-=+@]", cell) else cell
+        return f"'{cell}" if isinstance(cell, str) and re.match(FORMULA, cell) else cell
 
-    return pd.DataFrame(content).map(inert).rename(columns=inert).to_csv(index=False)
+    table = pd.DataFrame(content).map(inert).rename(columns=inert)
+    return table.to_csv(index=False, lineterminator="\n")
+
+
+def unguarded(cell: str) -> str:
+    """Without the apostrophe that `spreadsheet` added."""
+    return cell[1:] if cell.startswith("'") and re.match(FORMULA, cell) else cell

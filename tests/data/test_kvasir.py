@@ -48,7 +48,10 @@ def server(tmp_path, frames, save, monkeypatch):
     state = SimpleNamespace(
         files={"/list": listing, "/first": archive, "/second": archive, "/boxes": BOXES.encode()},
         asked=[],
-        cut=set(),
+        cuts={},  # by path: after how many bytes each answer breaks off
+        lengths=True,
+        ranges=True,
+        sent=0,
     )
 
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -56,22 +59,36 @@ def server(tmp_path, frames, save, monkeypatch):
             state.asked.append(self.path)
             if self.path not in state.files:
                 return self.send_error(404)
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(state.files[self.path])))
+            content = state.files[self.path]
+            content = content.pop(0) if isinstance(content, list) else content  # one an answer
+            if isinstance(content, int):
+                return self.send_error(content)
+            start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if state.ranges else 0
+            if start >= len(content):
+                return self.send_error(416)
+            self.send_response(206 if start else 200)
+            if content.startswith(b"<html"):
+                self.send_header("Content-Type", "text/html; charset=utf-8")
+            if state.lengths:
+                self.send_header("Content-Length", str(len(content) - start))
             self.end_headers()
-            self.wfile.write(state.files[self.path][: 100 if self.path in state.cut else None])
+            cuts = state.cuts.get(self.path)
+            state.sent += self.wfile.write(content[start:][: cuts.pop(0) if cuts else None])
 
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as listener:
         threading.Thread(target=listener.serve_forever, args=(0.01,), daemon=True).start()
         address = f"http://127.0.0.1:{listener.server_port}"
         sources = (
-            (f"{address}/first", hashlib.sha256(archive).hexdigest()),
+            (f"{address}/first", f"sha256:{hashlib.sha256(archive).hexdigest()}"),
             (f"{address}/second", None),
         )
+        monkeypatch.setattr("tide.data.download.CHUNK_BYTES", 100)
         monkeypatch.setattr(kvasir, "ARCHIVES", sources)
         monkeypatch.setattr(kvasir, "METADATA_URL", f"{address}/boxes")
         monkeypatch.setattr(kvasir, "LIST_URL", f"{address}/list")
-        monkeypatch.setattr(kvasir, "LIST_SHA256", hashlib.sha256(listing).hexdigest())
+        monkeypatch.setattr(
+            kvasir, "LIST_CHECKSUM", f"sha256:{hashlib.sha256(listing).hexdigest()}"
+        )
         monkeypatch.setattr(
             kvasir, "LIST_FINGERPRINT", kvasir.fingerprint(kvasir.parse_list(listing))
         )
@@ -104,7 +121,7 @@ def test_the_frames_do_without_the_boxes_which_can_be_fetched_later(server):
 
 
 def test_a_page_saved_in_place_of_the_boxes_is_named(server):
-    server.files["/boxes"] = b"<html>Sign in</html>"
+    server.files["/boxes"] = b"Sign in"
     with pytest.raises(DataError, match=r"metadata\.csv is not as its owners wrote it"):
         kvasir_masks(paper_frames(48, download=True).frames, None, download=True)
 
@@ -115,34 +132,78 @@ def test_nothing_is_downloaded_unasked(server):
     assert server.asked == []
 
 
-@pytest.mark.parametrize("fault", ["absent", "cut short"])
+@pytest.mark.parametrize("fault", ["absent", "a page", "altered", "cut", "cut, with no length"])
 def test_the_second_source_stands_in(server, fault):
-    server.files.pop("/first") if fault == "absent" else server.cut.add("/first")
+    server.lengths = "no length" not in fault
+    if fault.startswith("cut"):
+        server.cuts["/first"] = [10] * 9
+    elif fault == "absent":
+        del server.files["/first"]
+    else:
+        server.files["/first"] = (
+            b"<html>Busy" if fault == "a page" else b"!" + server.files["/first"]
+        )
     assert len(kvasir.load(48, download=True)) == len(LISTED)
-    assert "/second" in server.asked
+    assert "/second" in server.asked and not list(kvasir.cache_folder().glob(".*"))
 
 
-@pytest.mark.parametrize("path", ["/first", "/list"])
-def test_a_bad_checksum_is_an_error_and_nothing_is_kept(server, path):
-    server.files[path] += b"!"
-    with pytest.raises(DataError, match="bad checksum"):
+@pytest.mark.parametrize("ranges", [True, False])
+@pytest.mark.parametrize("lengths", [True, False])
+def test_a_cut_transfer_goes_on_from_where_it_can(server, lengths, ranges):
+    server.lengths, server.ranges, server.cuts = lengths, ranges, {"/first": [2000, 1000]}
+    kvasir.load(48, download=True)
+    needed = sum(len(server.files[path]) for path in ("/list", "/first", "/boxes"))
+    assert "/second" not in server.asked and server.sent == needed + (0 if ranges else 3000)
+
+
+def test_a_later_run_resumes_what_an_earlier_one_left(server):
+    del server.files["/second"]
+    server.cuts["/first"] = [100] * 4
+    with pytest.raises(UnavailableError, match="breaks off"):
         kvasir.load(48, download=True)
+    kvasir.load(48, download=True)
+    assert server.sent == sum(len(server.files[path]) for path in ("/list", "/first", "/boxes"))
+
+
+def test_a_busy_server_is_asked_again(server):
+    server.files["/first"] = [503, 429, server.files["/first"]]
+    kvasir.load(48, download=True)
+    assert server.asked == ["/list", "/first", "/first", "/first", "/boxes"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("absent", "status 404"),
+        ("a page", "web page"),
+        ("cut", "damaged or cut short"),
+        ("incomplete", "lacks frames"),
+    ],
+)
+def test_when_all_fail_it_ends_with_the_causes_and_the_addresses(server, tmp_path, fault, cause):
+    server.files["/first"] += b"!"
+    server.lengths = False
+    (tmp_path / "packed" / "labelled_images" / "erosion.tar.gz").unlink()
+    shutil.make_archive(tmp_path / "all", "zip", tmp_path / "packed")
+    second = {"a page": b"<html>", "cut": server.files["/first"][:500], "absent": [404]}
+    server.files["/second"] = second.get(fault, (tmp_path / "all.zip").read_bytes())
+    with pytest.raises(UnavailableError, match=f"(?s)wrong checksum.*{cause}.*To supply it") as end:
+        kvasir.load(48, download=True)
+    assert all(str(end.value).count(url) == 2 for url, _ in kvasir.ARCHIVES)
     assert not list(kvasir.cache_folder().rglob("*.[jz][pi][gp]"))
 
 
-def test_an_unchecked_source_must_hold_every_listed_frame(server, tmp_path):
-    del server.files["/first"]
-    (tmp_path / "packed" / "labelled_images" / "erosion.tar.gz").unlink()
-    shutil.make_archive(tmp_path / "all", "zip", tmp_path / "packed")
-    server.files["/second"] = (tmp_path / "all.zip").read_bytes()
-    with pytest.raises(DataError, match="lacks frames"):
+def test_an_altered_list_is_not_kept(server):
+    server.files["/list"] += b"!"
+    with pytest.raises(UnavailableError, match="wrong checksum"):
         kvasir.load(48, download=True)
+    assert not (kvasir.cache_folder() / kvasir.LIST_NAME).exists()
 
 
-def test_no_source_at_all(server):
-    del server.files["/first"], server.files["/second"]
-    with pytest.raises(UnavailableError, match="no source can be reached"):
-        kvasir.load(48, download=True)
+def test_a_users_own_metadata_is_not_taken_for_the_boxes(server, tmp_path):
+    frames = paper_frames(48, download=True).frames
+    (tmp_path / "metadata.csv").write_text("filename,age\n")
+    assert kvasir_masks(frames, tmp_path, download=False).any()
 
 
 def test_files_put_in_the_cache_by_hand(server):

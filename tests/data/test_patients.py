@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tide.data.folds import identified, separate_groups
-from tide.data.patients import one_id_each
+from tide.data.label_tables import read_table
+from tide.data.patients import one_id_each, twins
 from tide.data.reader import read_frames
 from tide.data.see_ai import part_of
-from tide.data.tables import read_table
 from tide.errors import DataError
 
 FORMS = ["{}", "{:02}", "{:05}", "{}.0", " {} ", "#{}"]
@@ -93,7 +94,10 @@ def test_a_frame_under_two_patients_joins_them(tree, frames, save, suffix):
 
 
 def test_blank_frames_join_nobody():
-    assert one_id_each(["a", "b"], images=np.zeros((2, 48, 48, 3), np.uint8)) == (["a", "b"], [])
+    assert one_id_each(["a", "b"], (), partial(twins, np.zeros((2, 48, 48, 3), np.uint8))) == (
+        ["a", "b"],
+        [],
+    )
 
 
 def test_a_patients_folder_wins_over_the_video_in_a_name(tmp_path, frames, save):

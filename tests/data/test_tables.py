@@ -1,13 +1,16 @@
 import csv
+import re
 
 import openpyxl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from tide.data.label_tables import read_table
+from tide.data.layouts import is_missing
 from tide.data.reader import read_frames
-from tide.data.tables import read_table
 from tide.errors import DataError
+from tide.text import spreadsheet
 
 CLEAN = "path,label,patient\na/1.png,normal,p1\na/2.png,ulcer,\n"
 ROWS = [("a/1.png", "normal", "p1"), ("a/2.png", "ulcer", "")]
@@ -53,13 +56,21 @@ def test_an_ambiguous_table_names_the_cause(tmp_path, text, message):
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
-    st.text("ab é,;|\"'=", min_size=1).filter(lambda text: text == text.strip()),
+    st.text("ab é,;|\"'", min_size=1).filter(lambda text: text == text.strip()),
     st.sampled_from(",;\t"),
 )
 def test_any_label_survives_any_separator(tmp_path, label, separator):
     with (tmp_path / "t.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=separator).writerows([["path", "label"], ["x.png", label]])
     assert read_table(tmp_path / "t.csv")[0].label == label
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.text("'-=+@1a", min_size=1).filter(lambda label: not is_missing(label)))
+def test_a_table_that_tide_wrote_reads_back(tmp_path, label):
+    written = spreadsheet({"path": [f"{label}/0.png"], "label": [label]})
+    assert "\r" not in written and not re.search(r"(^|,)[-=+@]", written, re.MULTILINE)
+    assert rows_in(tmp_path, written) == [(f"{label}/0.png", label, "")]
 
 
 def test_a_workbook_with_a_cover_sheet_and_merged_cells(tmp_path):

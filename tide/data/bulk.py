@@ -1,6 +1,5 @@
 """Many image files, decoded on every core."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,9 +11,10 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
+from tide import machine
 from tide.data.decode import UnreadableImageError, decode, resized
 from tide.data.files import File
-from tide.data.frames import Skipped
+from tide.data.left_out import Skipped
 
 BATCH_FILES, BATCH_BYTES = 32, 2**20  # a file at a time, threads would mostly wait for each other
 Batch = list[tuple[PurePosixPath, bytes]]
@@ -56,7 +56,7 @@ def from_squares(
         return made
 
     unreadable: list[Skipped] = []
-    cores, jobs = os.cpu_count() or 1, deque[Future[list[tuple[PurePosixPath, Made]]]]()
+    cores, jobs = machine.cores(), deque[Future[list[tuple[PurePosixPath, Made]]]]()
     with ThreadPoolExecutor(cores) as pool:
         for batch in batches(found, skipped):
             jobs.append(pool.submit(decode_batch, batch))

@@ -2,12 +2,16 @@
 
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import islice
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from tide.data.depth import deep_values, to_eight_bits
+from tide.data import dicom
+from tide.data.depth import deep_values, float_values, to_eight_bits
+from tide.data.square import middle_of, squared
 from tide.errors import DataError
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif"}
@@ -24,24 +28,10 @@ class UnreadableImageError(Exception):
     """The file is left out and named; the rest of the set is still read."""
 
 
-def decode(
-    content: bytes, name: str, size: int, white: Callable[[], int], kid_crop: bool = False
-) -> Image.Image:
-    """The upright central square, with enough pixels to be resized to `size`."""
+@contextmanager
+def reading(name: str) -> Iterator[None]:
     try:
-        with Image.open(io.BytesIO(content), formats=FORMATS) as opened:
-            if opened.width * opened.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            if opened.format != "MPO" and getattr(opened, "is_animated", False):
-                raise ValueError("it holds several pictures; save each as a file of its own")
-            if not kid_crop:  # a JPEG can be decoded at a half, a quarter or an eighth of its size
-                opened.draft(None, (round(DRAFT_MARGIN * size),) * 2)
-            image: Image.Image = opened
-            if (values := deep_values(opened, content)) is not None:
-                image = Image.fromarray(to_eight_bits(values, white()))
-                image.info = {k: v for k, v in opened.info.items() if k == "exif"}
-            ImageOps.exif_transpose(image, in_place=True)  # which also decodes it
-            image = to_rgb(image)
+        yield
     except Image.DecompressionBombError:
         raise DataError(
             f"{name} is past the limit of {MAX_PIXELS:,} pixels an image. Shrink or remove it."
@@ -50,13 +40,50 @@ def decode(
         raise UnreadableImageError("unreadable: not an image in a known format") from None
     except (OSError, ValueError, SyntaxError, EOFError) as error:
         raise UnreadableImageError(f"unreadable: {error}") from error
-    return central_square(image, KID_CROP if kid_crop and image.size == (KID_SIDE,) * 2 else 0)
 
 
-def central_square(image: Image.Image, side: int = 0) -> Image.Image:
-    side = side or min(image.size)
-    left, top = (image.width - side) // 2, (image.height - side) // 2
-    return image if image.size == (side, side) else image.crop((left, top, left + side, top + side))
+def pages(content: bytes, white: Callable[[], int], draft: int = 0) -> Iterator[Image.Image]:
+    """Each picture of a file, upright and in RGB. A JPEG may be shrunk, but not below `draft`."""
+    if dicom.is_dicom(content):
+        yield from map(to_rgb, dicom.pictures(content, MAX_PIXELS))
+        return
+    try:
+        opened = Image.open(io.BytesIO(content), formats=FORMATS)
+    except Image.UnidentifiedImageError:
+        if (floats := float_values(content, MAX_PIXELS)) is None:
+            raise
+        yield to_rgb(Image.fromarray(to_eight_bits(floats, 1)))
+        return
+    with opened:
+        for number in range(1 if opened.format == "MPO" else getattr(opened, "n_frames", 1)):
+            opened.seek(number)
+            if opened.width * opened.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            if draft:  # a JPEG can be decoded at a half, a quarter or an eighth of its size
+                opened.draft(None, (draft, draft))
+            image: Image.Image = opened
+            if (values := deep_values(opened, content)) is not None:
+                image = Image.fromarray(to_eight_bits(values, white()))
+                image.info = {k: v for k, v in opened.info.items() if k == "exif"}
+            ImageOps.exif_transpose(image, in_place=True)  # which also decodes it
+            yield to_rgb(image)
+
+
+def picture(content: bytes, name: str, white: Callable[[], int], draft: int = 0) -> Image.Image:
+    with reading(name):
+        first, *others = islice(pages(content, white, draft), 2)
+        if others:
+            raise ValueError("it holds several pictures; `tide select` saves each as a file")
+    return first
+
+
+def decode(
+    content: bytes, name: str, size: int, white: Callable[[], int], kid_crop: bool = False
+) -> Image.Image:
+    """The square that is kept, with enough pixels to be resized to `size`."""
+    image = picture(content, name, white, 0 if kid_crop else round(DRAFT_MARGIN * size))
+    is_kid = kid_crop and image.size == (KID_SIDE, KID_SIDE)
+    return image.crop(middle_of(image, KID_CROP)) if is_kid else squared(image)
 
 
 def resized(square: Image.Image, size: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 import gzip
 import lzma
 import os
+import re
 import tarfile
 import zipfile
 import zlib
@@ -47,8 +48,13 @@ class File(NamedTuple):
         return content
 
 
+def legible(name: str) -> str:
+    """A byte that is not UTF-8, as an old archive leaves in a name, is written as `%E9`."""
+    return re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:X}", name)
+
+
 def on_disk(location: Path, shown_as: str) -> File:
-    return File(PurePosixPath(shown_as), lambda: location.open("rb"))
+    return File(PurePosixPath(legible(shown_as)), lambda: location.open("rb"))
 
 
 def is_archive(name: str) -> bool:
@@ -101,10 +107,15 @@ def archive_files(archive: File) -> Iterator[File]:
             yield from list_members(stream)
     except ARCHIVE_ERRORS as error:
         raise DataError(f"The archive {archive.path} is damaged or cut short: {error}") from error
+    except UnicodeDecodeError as error:
+        raise DataError(
+            f"The names in {archive.path} are not in UTF-8, and a zip does not say what they are "
+            "in. Unpack it on the computer that made it, and name the folder."
+        ) from error
 
 
 def zip_members(stream: IO[bytes]) -> Iterator[File]:
-    with zipfile.ZipFile(stream) as archive:
+    with zipfile.ZipFile(stream, metadata_encoding="utf-8") as archive:
         members = [(inside(member.filename), member) for member in archive.infolist()]
         for path, member in members:
             if member.flag_bits & 1:
@@ -139,7 +150,7 @@ def tar_members(stream: IO[bytes]) -> Iterator[File]:
 
 
 def inside(target: str, entry: str | None = None) -> PurePosixPath:
-    path = PurePosixPath(target.replace("\\", "/"))
+    path = PurePosixPath(legible(target).replace("\\", "/"))
     if path.is_absolute() or PureWindowsPath(target).drive or ".." in path.parts:
         raise DataError(f"The archive entry {entry or target!r} points outside its folder.")
     return path

@@ -6,8 +6,9 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from tide.data.frames import Frames, Skipped
+from tide.data.frames import Frames
 from tide.data.layouts import natural_order
+from tide.data.left_out import Skipped
 from tide.data.patients import joined, twins
 
 BLOCKS = 10

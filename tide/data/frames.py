@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
+
+from tide.data.left_out import Skipped, lines_for
 
 NORMAL, ABNORMAL = "normal", "abnormal"
 CLASSES = (NORMAL, ABNORMAL)
@@ -19,14 +20,6 @@ def take_in_place(images: np.ndarray, rows: np.ndarray) -> np.ndarray:
     for line in range(images.shape[1]):
         images[: len(rows), line] = images[rows, line]
     return images[: len(rows)]
-
-
-class Skipped(NamedTuple):
-    path: str
-    reason: str
-
-    def __str__(self) -> str:
-        return f"Left out: {self.path} ({self.reason})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +118,6 @@ class Frames:
                 f"Patients: {self.patient_count}"
                 + (f" ({unknown:,} frames have none)" if unknown else ""),
                 *self.notes,
-                *map(str, self.skipped),
+                *lines_for(self.skipped),
             ]
         )

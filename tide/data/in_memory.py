@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
-from tide.data.decode import central_square, to_rgb
+from tide.data.decode import to_rgb
+from tide.data.square import squared
 from tide.errors import DataError
 
 Picture = np.ndarray | Image.Image
@@ -36,13 +37,15 @@ def checked(picture: object) -> Picture:
     return picture
 
 
+def is_stack(given: Pictures) -> bool:
+    if isinstance(given, np.ndarray):
+        return given.ndim > 3 or (given.ndim == 3 and given.shape[2] > MOST_CHANNELS)
+    return isinstance(given, Sequence) and not isinstance(given, str)
+
+
 def each_of(given: Pictures) -> list[Picture]:
     """One picture, a sequence of them, or an array that stacks them."""
-    if isinstance(given, np.ndarray):
-        is_stack = given.ndim > 3 or (given.ndim == 3 and given.shape[2] > MOST_CHANNELS)
-    else:
-        is_stack = isinstance(given, Sequence) and not isinstance(given, str)
-    return [checked(picture) for picture in (given if is_stack else [given])]  # type: ignore[union-attr]
+    return [checked(x) for x in (given if is_stack(given) else [given])]  # type: ignore[union-attr]
 
 
 def by_name(given: InMemory) -> dict[str, Labelled]:
@@ -56,9 +59,9 @@ def by_name(given: InMemory) -> dict[str, Labelled]:
 
 
 def square_of(picture: Picture) -> Image.Image:
-    """The upright central square, as of a file."""
+    """The upright square, as of a file."""
     image = Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
-    return central_square(to_rgb(ImageOps.exif_transpose(image)))
+    return squared(to_rgb(ImageOps.exif_transpose(image)))
 
 
 def own_side(given: InMemory) -> int | None:

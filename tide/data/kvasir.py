@@ -7,12 +7,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-import requests
+import platformdirs
 from filelock import FileLock
 
 from tide.data import bulk, files, layouts, reader
+from tide.data.download import DownloadError, fetch
 from tide.data.files import File
-from tide.data.frames import Frames, Skipped
+from tide.data.frames import Frames
+from tide.data.left_out import Skipped
 from tide.data.listing import Entry
 from tide.data.white import White
 from tide.errors import DataError, UnavailableError
@@ -22,27 +24,23 @@ LIST_URL = (
     "https://raw.githubusercontent.com/innoisys/TIDE/"
     f"63500857525c68831185d8f12472a824faf986e1/{LIST_NAME}"
 )
-LIST_SHA256 = "6ac98cdea6e02ee61367fe3204bd64187d752413011173788a40881faced791e"
+LIST_CHECKSUM = "sha256:6ac98cdea6e02ee61367fe3204bd64187d752413011173788a40881faced791e"
 # `fingerprint` of the list's entries: it recognises the set where the list itself is absent.
 LIST_FINGERPRINT = "b917bc1a92d57eb386a5ef1085755b9c87effab51a17b43dc4670a13810a9627"
 ARCHIVES: tuple[tuple[str, str | None], ...] = (
     (
         "https://datasets.simula.no/downloads/kvasir-capsule/kvasir-capsule-labeled-images.zip",
-        "f8fcaee9e45d58c76a1e156259cbdab946b67974ba93a0bfe4dbe9c69a81e9d6",
+        "sha256:f8fcaee9e45d58c76a1e156259cbdab946b67974ba93a0bfe4dbe9c69a81e9d6",
     ),
     # Zipped on the fly, so it has no fixed checksum: the listed frames must be there and decode.
     ("https://files.osf.io/v1/resources/dv2ag/providers/googledrive/labelled_images/?zip=", None),
 )
 METADATA_NAME = "metadata.csv"  # with the lesions' boxes
 METADATA_URL = f"https://files.osf.io/v1/resources/dv2ag/providers/googledrive/{METADATA_NAME}"
-TIMEOUT_SECONDS = (5, 60)  # to connect, and between bytes
 
 
 def cache_folder(name: str = "kvasir-capsule") -> Path:
-    if not (root := os.environ.get("TIDE_DATA")):
-        import pooch  # `tide compute` runs without it
-
-        root = pooch.os_cache("tide")
+    root = os.environ.get("TIDE_DATA") or platformdirs.user_cache_dir("tide")
     return Path(root).expanduser() / name
 
 
@@ -115,62 +113,62 @@ def load(size: int, download: bool = False) -> Frames:
 
 
 def unavailable(cause: str) -> UnavailableError:
+    images = "\n  or ".join(url for url, _ in ARCHIVES)
     return UnavailableError(
         f"Kvasir-Capsule is not available: {cause}.\n"
         f"To supply it, put these two files in {cache_folder()}\n"
         f"(TIDE_DATA names the folder above that one; the archive may be unpacked):\n"
-        f"  {ARCHIVES[0][0]}\n  {LIST_URL}"
+        f"  {images}\n  {LIST_URL}"
     )
 
 
-def fetch(url: str, checksum: str | None, target: Path) -> None:
-    """Download to `target`, which appears only once it is whole and its checksum is right."""
-    import pooch
-
-    downloader = pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT_SECONDS)
-    pooch.get_logger().setLevel("WARNING")
-    try:
-        pooch.retrieve(url, checksum, target.name, target.parent, downloader=downloader)
-    except ValueError as error:
-        if isinstance(error, requests.RequestException):
-            raise
-        raise DataError(f"The download from {url} has a bad checksum. {error}") from error
-
-
 def fill_cache(folder: Path, size: int) -> Frames:
-    failures = []
     try:
-        fetch(LIST_URL, LIST_SHA256, folder / LIST_NAME)
-    except requests.RequestException as error:
-        raise unavailable(f"the paper's list cannot be reached ({type(error).__name__})") from error
-    staging = folder / ".download"  # hidden, so that the reader passes over a half-filled one
-    for url, sha256 in ARCHIVES:
-        shutil.rmtree(staging, ignore_errors=True)
+        if not list_in(folder):
+            fetch(LIST_URL, LIST_CHECKSUM, folder / LIST_NAME)
+    except DownloadError as error:
+        raise unavailable(f"the paper's list cannot be had from {error}") from error
+    failures, staging = [], folder / ".download"  # hidden, so that the reader passes over it
+    for number, (url, checksum) in enumerate(ARCHIVES):
         try:
-            fetch(url, sha256, staging / "frames.zip")
-        except requests.RequestException as error:
-            failures.append(f"{url.split('/')[2]}: {type(error).__name__}")
-            continue
-        unpack(staging / "frames.zip", staging / "frames")
-        frames = read_listed(staging / "frames", list_in(folder) or [], size)
-        if frames is None:
-            raise DataError(f"The download from {url} lacks frames of the paper's list.")
-        shutil.copytree(staging / "frames", folder, copy_function=os.replace, dirs_exist_ok=True)
-        shutil.rmtree(staging)
-        with suppress(UnavailableError):  # only the test on lesions needs it, and asks again
-            metadata_file(None, download=True)
-        return frames
-    raise unavailable(f"no source can be reached ({'; '.join(failures)})")
+            fetch(url, checksum, archive := staging / f"source-{number}.zip")
+            frames = unpacked(archive, folder, size)
+        except DownloadError as error:
+            failures.append(str(error))
+        except DataError as error:
+            failures.append(f"{url}: {error}".removesuffix("."))
+        else:
+            shutil.rmtree(staging)
+            with suppress(UnavailableError):  # only the test on lesions needs it, and asks again
+                metadata_file(None, download=True)
+            return frames
+    raise unavailable("every source failed" + "".join(f"\n  {each}" for each in failures))
+
+
+def unpacked(archive: Path, folder: Path, size: int) -> Frames:
+    """The archive's frames reach `folder` only if the paper's are all there."""
+    trial = archive.with_suffix("")
+    try:
+        trial.mkdir(exist_ok=True)
+        unpack(archive, trial)
+        if not (frames := read_listed(trial, list_in(folder) or [], size)):
+            raise DataError("it lacks frames of the paper's list")
+        shutil.copytree(trial, folder, copy_function=os.replace, dirs_exist_ok=True)
+    finally:
+        shutil.rmtree(trial)
+        archive.unlink()
+    return frames
 
 
 def metadata_file(source: Path | None, download: bool) -> Path:
     """The owners' table of frames: in or beside `source`, or in the cache."""
-    folders = (*((source, source.parent) if source else ()), cache_folder())
-    for file in (folder / METADATA_NAME for folder in folders):
-        if file.is_file():
+    for file in (folder / METADATA_NAME for folder in ((source, source.parent) if source else ())):
+        if file.is_file() and b";x1;" in file.read_bytes()[:1000]:  # and not a table of the user's
             return file
+    if (file := cache_folder() / METADATA_NAME).is_file():
+        return file
     if download:
-        with suppress(OSError):  # which the errors of `requests` are too
+        with suppress(OSError, DownloadError):
             fetch(METADATA_URL, None, file)
             return file
     raise UnavailableError(f"Kvasir-Capsule's boxes are missing. Save {METADATA_URL} as {file}.")

@@ -15,10 +15,11 @@ from tide.data import in_memory
 from tide.data.bulk import from_squares
 from tide.data.files import File
 from tide.data.frames import Frames
-from tide.data.listing import listing_of
 from tide.data.reader import Source
+from tide.data.sources import listing_of
 from tide.data.white import White
 from tide.errors import DataError
+from tide.machine import cores
 from tide.names import KID
 
 USUAL_SIDE, MOST_SIDE, STRIDE = 384, 768, 32
@@ -105,7 +106,7 @@ def text_in(
     images: Sequence[np.ndarray] | np.ndarray, bar: dict[int, float] = CONFIDENCE
 ) -> list[np.ndarray]:
     """`find_text` on each image, on every core."""
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         found = pool.map(lambda image: find_text(Image.fromarray(image), bar), images)
         return list(
             tqdm(found, "Looking for text", len(images), leave=False, delay=3, disable=None)

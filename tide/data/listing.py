@@ -3,18 +3,18 @@
 An item has a class and a patient. It is an image or, for the atlas, a video or a folder of frames.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from tide.data import decode, files, layouts, patients, tables, video
+from tide.data import decode, dicom, files, layouts, patients, tables, video
 from tide.data.files import File
-from tide.data.frames import Skipped
+from tide.data.left_out import Skipped
 from tide.errors import DataError
 from tide.outputs import outputs_among
 
 NOTE_SUFFIXES = {".md", ".json", ".pdf", ".yml", ".yaml"} | tables.SUFFIXES
+LABEL_SUFFIXES = tables.SUFFIXES - {".txt"}
 Wanted = Callable[[PurePosixPath], bool]
 
 
@@ -26,7 +26,7 @@ class Entry(NamedTuple):
 
 
 def is_image(path: Path | PurePosixPath) -> bool:
-    return path.suffix.lower() in decode.SUFFIXES
+    return path.suffix.lower() in decode.SUFFIXES or dicom.is_named_so(path)
 
 
 def is_video(path: Path | PurePosixPath) -> bool:
@@ -35,7 +35,10 @@ def is_video(path: Path | PurePosixPath) -> bool:
 
 def is_note(path: PurePosixPath) -> bool:
     """Such as `README.md`, or `LICENSE` at the top."""
-    return path.suffix.lower() in NOTE_SUFFIXES if path.suffix else len(path.parts) == 1
+    if dicom.is_named_so(path):
+        return False
+    is_index = len(path.parts) == 1 or path.name == "DICOMDIR"
+    return path.suffix.lower() in NOTE_SUFFIXES if path.suffix else is_index
 
 
 def existing(source: str | Path) -> Path:
@@ -62,22 +65,60 @@ def paths_in(source: Path, skipped: list[Skipped]) -> list[PurePosixPath]:
     return others
 
 
-class Tree:
+class Listing:
+    layout: str
+    skipped: list[Skipped]
+    wanted: Collection[PurePosixPath]
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.wanted)
+
+    def files(self) -> Iterator[File]:
+        raise NotImplementedError
+
+    def items_of(self, path: PurePosixPath) -> list[PurePosixPath]:
+        raise NotImplementedError
+
+    def filed(self, items: Sequence[PurePosixPath]) -> Iterator[Entry]:
+        raise NotImplementedError
+
+    def entries(self, items: Sequence[PurePosixPath]) -> list[Entry]:
+        """A DICOM file names its own patient, which joins any ids that it was filed under."""
+        entries = list(self.filed(items))
+        if not any(map(dicom.is_named_so, self.wanted)):
+            return entries
+        named = (file for file in self.files() if dicom.is_named_so(file.path))
+        tagged = {
+            str(x): dicom.patient_of(file) for file in named for x in self.items_of(file.path)
+        }
+        codes = [tagged.get(entry.name, "") for entry in entries]
+        ids = [entry.patient or code for entry, code in zip(entries, codes, strict=True)]
+        ids = patients.joined(ids, patients.sharing(codes, ids))
+        return [entry._replace(patient=x) for entry, x in zip(entries, ids, strict=True)]
+
+
+class Tree(Listing):
     """Class folders, packed or not. Names come first, so a bad archive is refused undecoded."""
 
     def __init__(self, source: Path, videos: bool, clips: bool, only: Wanted | None) -> None:
         self.source, self.clips, self.skipped = source, clips, list[Skipped]()
-        self.wanted = set()
+        wanted, self.tables = set(), []
         for path in filter(only, paths_in(source, self.skipped)):
             if is_note(path):
-                continue
-            if not (is_image(path) or (videos and is_video(path))):
+                self.tables += [path] * (path.suffix.lower() in LABEL_SUFFIXES)
+            elif not (is_image(path) or (videos and is_video(path))):
                 self.skipped.append(Skipped(str(path), "not a supported file type"))
             elif layouts.is_annotation(path):
                 self.skipped.append(Skipped(str(path), "in a folder of annotations"))
             else:
-                self.wanted.add(path)
+                wanted.add(path)
+        self.wanted = wanted
         self.layout = layouts.recognise([self.items_of(path)[0] for path in self.wanted])
+
+    def placed(self, items: Sequence[PurePosixPath]) -> list[tuple[str, str]]:
+        lone_class = files.legible(self.source.resolve().name.split(".")[0])
+        return layouts.classes_and_patients(items, self.layout, lone_class)
 
     def files(self) -> Iterator[File]:
         return (file for file in files.walk(self.source) if file.path in self.wanted)
@@ -85,59 +126,9 @@ class Tree:
     def items_of(self, path: PurePosixPath) -> list[PurePosixPath]:
         return [path.parent if self.clips and is_image(path) else path]
 
-    def entries(self, items: Sequence[PurePosixPath]) -> Iterator[Entry]:
-        lone_class = self.source.resolve().name.split(".")[0]
-        placed = layouts.classes_and_patients(items, self.layout, lone_class)
-        for row, (path, (label, patient)) in enumerate(zip(items, placed, strict=True)):
+    def filed(self, items: Sequence[PurePosixPath]) -> Iterator[Entry]:
+        for row, (path, (label, patient)) in enumerate(zip(items, self.placed(items), strict=True)):
             if label:
                 yield Entry(str(path), label, patient, row)
             else:
                 self.skipped.append(Skipped(str(path), "not in a class folder"))
-
-
-class Table:
-    """Rows of path, label and patient. Among videos, a listed folder is one video's frames."""
-
-    layout = "table"
-
-    def __init__(self, table: Path, videos: bool) -> None:
-        self.folder, self.videos, self.skipped = table.parent, videos, list[Skipped]()
-        self.rows = defaultdict(list)
-        for row in tables.read_table(table):
-            if row.path and row.label:
-                self.rows[PurePosixPath(row.path)].append(row)
-            else:
-                reason = f"line {row.line} has no {'label' if row.path else 'path'}"
-                self.skipped.append(Skipped(row.path or table.name, reason))
-        for path, listed in self.rows.items():
-            if len({patients.spelling_of(row.patient) for row in listed}) > 1:
-                lines = " and ".join(str(row.line) for row in listed)
-                raise DataError(f"{table.name}, lines {lines}: {path} is given different patients.")
-
-    def files(self) -> Iterator[File]:
-        for path in self.rows:
-            location = self.folder / path
-            if self.videos and location.is_dir() and any(images_in(location, path)):
-                yield from images_in(location, path)
-            else:
-                yield files.on_disk(location, str(path))
-
-    def items_of(self, path: PurePosixPath) -> list[PurePosixPath]:
-        return [item for item in (path, *path.parents) if item in self.rows]
-
-    def entries(self, items: Sequence[PurePosixPath]) -> Iterator[Entry]:
-        for place, path in enumerate(items):
-            for row in self.rows[path]:
-                yield Entry(str(path), row.label, row.patient, place)
-
-
-def listing_of(
-    source: str | Path, videos: bool = False, clips: bool = False, only: Wanted | None = None
-) -> Tree | Table:
-    """With `clips`, the images of each innermost folder are one video."""
-    source = existing(source)
-    if source.is_dir() or files.is_archive(source.name):
-        return Tree(source, videos, clips, only)
-    if source.suffix.lower() in tables.SUFFIXES:
-        return Table(source, videos)
-    raise DataError(f"Expected a folder, a zip or tar archive, a CSV or an XLSX, got {source}.")

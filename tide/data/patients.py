@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -15,6 +15,7 @@ from tide.data.layouts import video_of
 Texts = Sequence[str] | np.ndarray
 Pictures = Sequence[np.ndarray] | np.ndarray
 Link = tuple[str, str]
+Pair = tuple[int, int]
 TITLES = {"p", "pt", "pat", "patient", "s", "subj", "subject", "case", "id", "no", "mrn"}
 THUMBNAIL, RESAVED = 6, 2.5  # a picture saved again differs by under this many grey levels
 NAMED = 5
@@ -50,19 +51,26 @@ def same_picture(first: np.ndarray, second: np.ndarray) -> bool:
     return apart < min(RESAVED, moved / 2)
 
 
-def twins(images: Pictures, groups: Texts) -> Iterator[tuple[int, int]]:
+def look_of(image: np.ndarray) -> np.ndarray:
+    """A few numbers, which are near for pictures that may be the same."""
+    cell = max(1, len(image) // THUMBNAIL)
+    edges = np.arange(0, len(image) - cell + 1, cell)
+    rows = np.add.reduceat(image[..., 1], edges, 0, np.float32)
+    return np.add.reduceat(rows, edges, 1).ravel() / cell**2
+
+
+def look_alikes(looks: np.ndarray, groups: Texts) -> list[Pair]:
+    near = KDTree(looks).query(looks, 4, p=np.inf, distance_upper_bound=RESAVED)[1]
+    pairs = ((int(a), int(near[a, b])) for a, b in zip(*np.nonzero(near < len(looks)), strict=True))
+    return [(one, other) for one, other in pairs if groups[one] != groups[other]]
+
+
+def twins(images: Pictures, groups: Texts) -> list[Pair]:
     """Pairs of pictures in different groups that are the same, or the same saved again."""
     if len(set(groups)) < 2:
-        return
-    cell = max(1, len(images[0]) // THUMBNAIL)
-    edges = np.arange(0, len(images[0]) - cell + 1, cell)
-    rows = (np.add.reduceat(image[..., 1], edges, 0, np.float32) for image in images)
-    looks = np.stack([np.add.reduceat(row, edges, 1).ravel() for row in rows]) / cell**2
-    near = KDTree(looks).query(looks, 4, p=np.inf, distance_upper_bound=RESAVED)[1]
-    for one, place in zip(*np.nonzero(near < len(looks)), strict=True):
-        other = near[one, place]
-        if groups[one] != groups[other] and same_picture(images[one], images[other]):
-            yield int(one), int(other)
+        return []
+    pairs = look_alikes(np.stack([look_of(image) for image in images]), groups)
+    return [(one, other) for one, other in pairs if same_picture(images[one], images[other])]
 
 
 def joined(groups: Texts, links: Iterable[Link]) -> list[str]:
@@ -94,7 +102,7 @@ def filled(patients: Texts, keys: Sequence[Hashable]) -> list[str]:
 
 
 def one_id_each(
-    patients: Texts, names: Texts = (), images: Pictures = ()
+    patients: Texts, names: Texts = (), twins_in: Callable[[Texts], list[Pair]] = lambda _: []
 ) -> tuple[list[str], list[str]]:
     """Each frame's patient, and a note on every join that rests on more than spelling.
 
@@ -103,7 +111,7 @@ def one_id_each(
     ids = sorted(set(map(str, patients)) - {""})
     groups = joined(list(map(str, patients)), sharing(map(spelling_of, ids), ids))
     ids, notes = sorted(set(groups) - {""}), []
-    pairs = ((groups[a], groups[b]) for a, b in (twins(images, groups) if len(images) else ()))
+    pairs = ((groups[a], groups[b]) for a, b in twins_in(groups))
     videos = [video_of(PurePosixPath(name)) for name in names]
     reasons = {
         "as the ids may be the same": list(sharing(map(outline_of, ids), ids)),

@@ -2,21 +2,25 @@
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from tide.data import decode, in_memory, layouts, patients
+from tide.data import decode, dicom, in_memory, layouts, patients
 from tide.data.bulk import decode_all, stacked
-from tide.data.frames import Frames, Skipped, take_in_place
+from tide.data.frames import Frames, take_in_place
 from tide.data.in_memory import InMemory
-from tide.data.listing import Entry, Wanted, listing_of
+from tide.data.left_out import Skipped, lines_for
+from tide.data.listing import Entry, Wanted
+from tide.data.sources import listing_of
 from tide.data.white import White
 from tide.errors import DataError
+from tide.machine import refuse_too_many
 
 SIZE = 96
 Source = str | Path | InMemory | Frames
@@ -34,14 +38,15 @@ def read_frames(
     if isinstance(source, str | Path):
         listing = listing_of(source, only=only)
         layout, skipped, is_kid = listing.layout, listing.skipped, listing.layout == layouts.KID
+        refuse_too_many(len(listing), size)
         decoded = decode_all(listing.files(), size, skipped, White(listing.files), is_kid)
         paths, images = stacked(decoded, size)
-        entries, origin = list(listing.entries(paths)), str(source)
+        entries, origin, notes = listing.entries(paths), str(source), listing.notes
     else:
-        layout, skipped, origin = in_memory.LAYOUT, [], "What was given"
+        layout, skipped, origin, notes = in_memory.LAYOUT, [], "What was given", ()
         entries, images = read_given(source, size, skipped)
     entries = settled(entries, [hash(image.tobytes()) for image in images], skipped, origin)
-    return with_one_id_each(assemble(entries, images, layout, skipped))
+    return with_one_id_each(replace(assemble(entries, images, layout, skipped), notes=notes))
 
 
 def read_given(
@@ -69,8 +74,9 @@ def as_frames(source: Source, size: int | None = None) -> Frames:
     return with_one_id_each(source)
 
 
-def with_one_id_each(frames: Frames) -> Frames:
-    ids, notes = patients.one_id_each(frames.patients, frames.names, frames.images)
+def with_one_id_each(frames: Frames, twins_in: Callable | None = None) -> Frames:
+    twins_in = twins_in or partial(patients.twins, frames.images)
+    ids, notes = patients.one_id_each(frames.patients, frames.names, twins_in)
     return replace(frames, patients=np.array(ids), notes=(*frames.notes, *notes))
 
 
@@ -84,6 +90,8 @@ def native_side(source: Source) -> int:
     sides = []
     for file in listing_of(source).files():
         # What cannot be opened is named when the frames are read.
+        if dicom.is_named_so(file.path) and (header := dicom.header_of(file)):
+            sides += [header.get(side, SIZE) for side in ("Rows", "Columns")]
         with suppress(OSError, Image.DecompressionBombError), file.open() as stream:
             sides.append(min(Image.open(stream, formats=decode.FORMATS).size))
     return min(sides, default=SIZE)
@@ -135,5 +143,5 @@ def settled(
         repeats = Counter(entry.name for entry in same)
         skipped.extend(Skipped(n, "listed again; read once") for n, k in repeats.items() if k > 1)
     if not kept:
-        raise DataError("\n".join([f"{origin} holds no usable image.", *map(str, skipped[:10])]))
+        raise DataError("\n".join([f"{origin} holds no usable image.", *lines_for(skipped)]))
     return kept

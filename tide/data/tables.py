@@ -1,4 +1,4 @@
-"""CSV and XLSX tables as people save them, such as one of path, label and optional patient."""
+"""CSV and XLSX tables as people save them."""
 
 import csv
 import io
@@ -6,40 +6,26 @@ import math
 import re
 import unicodedata
 import zipfile
-from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
-from tide.data.layouts import is_missing, video_of
-from tide.data.patients import filled
+from tide.data.files import File
 from tide.errors import DataError
+from tide.text import unguarded
 
 SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
 SEPARATORS = ",;\t|"
-ROUNDED = r"\d[.,]\d+[Ee]\+\d+"
-ID = "(id|no|nr|num|number|code|name|key|identifier|ref|uid|hash)"
-# Patterns for each column's names, best first, as `plain` spells them.
-COLUMNS = {
-    "path": ("path", "filepath", "imagepath", "file", "filename", "image", "imagename"),
-    "label": ("label", "class", "findingclass", "diagnosis", "category"),
-    "patient": (
-        "patient",
-        "patientid",
-        f".*(?<!in)(?<!out)patient(en)?{ID}?",
-        f"(subject|subj|participant|person|pat|pt){ID}?",
-        f"mrn|pid|(medicalrecord|hospital|nhs)(no|number)|case{ID}",
-    ),
-    "video": (f"video{ID}?", f"(exam|examination|procedure){ID}?"),
-}
+HEADER_WITHIN, TOP_BYTES = 100, 2**18
 
-Grid = list[list[str]]
+Grid = Iterable[list[str]]
 
 
-class Row(NamedTuple):
-    line: int
-    path: str
-    label: str
-    patient: str
+class NoHeaderError(DataError):
+    """The table lacks a column that is needed."""
 
 
 class Line(NamedTuple):
@@ -51,39 +37,29 @@ class Layout(NamedTuple):
     columns: dict[str, tuple[str, ...]]
     optional: tuple[str, ...] = ()
     rest: bool = False  # keep the other columns too, under their own headings
+    named: Mapping[str, str] = MappingProxyType({})  # the user's own headings, which must be there
 
 
-def read_table(table: Path) -> list[Row]:
-    """A video stands in for its patient only in a table that names no patients."""
-    lines = read_lines(table, Layout(COLUMNS, ("patient", "video")))
-    paths = [line.cells["path"].replace("\\", "/") for line in lines]
-    labels, patients, videos = (
-        ["" if is_missing(text := line.cells.get(column, "")) else text for line in lines]
-        for column in ("label", "patient", "video")
-    )
-    videos = [v or video_of(PurePosixPath(path)) for v, path in zip(videos, paths, strict=True)]
-    patients = filled(patients, videos) if any(patients) else videos
-    rows = list(map(Row, (line.number for line in lines), paths, labels, patients))
-    if rounded := next((row for row in rows if re.fullmatch(ROUNDED, row.patient)), None):
-        raise DataError(
-            f"{table.name}, line {rounded.line}: a spreadsheet has rounded the patient to "
-            f"{rounded.patient}. Format that column as text, and save it again."
-        )
-    return rows
-
-
-def read_lines(table: Path, layout: Layout) -> list[Line]:
+def read_lines(table: Path, layout: Layout, most: int | None = None) -> list[Line]:
     """The lines under the first one that names every column that is needed."""
     is_workbook = table.suffix.lower() == ".xlsx"
-    grids = sheets(table) if is_workbook else splittings(table)
-    found = [lines for name, grid in grids if (lines := lines_of(grid, name, layout))]
+    found, headers = [], [list[str]()]
+    for name, grid in sheets(table) if is_workbook else splittings(table):
+        top = list(islice(rows := iter(grid), HEADER_WITHIN))
+        headers += [[cell.strip() for cell in cells if cell.strip()] for cells in top]
+        if lines := list(islice(lines_of(chain(top, rows), name, layout), most)):
+            found.append(lines)
+            if not is_workbook:
+                break
     if not found:
-        needed = " and ".join(name for name in layout.columns if name not in layout.optional)
-        raise DataError(
-            f"{table.name} has no header with {needed} columns, or no row under it."
-            + "".join(f" A {name} column is optional." for name in layout.optional)
+        widest = max(headers, key=len)
+        wanted = {name: name for name in layout.columns if name not in layout.optional}
+        raise NoHeaderError(
+            f"{table.name} has no header with {' and '.join((wanted | {**layout.named}).values())} "
+            f"columns, or no row under it. Its columns seem to be: "
+            f"{', '.join(widest)[:300] or 'none'}."
         )
-    if is_workbook and len(found) > 1:
+    if len(found) > 1:
         raise DataError(f"{table.name} has {len(found)} sheets with such columns. Keep one.")
     return found[0]
 
@@ -107,18 +83,30 @@ def sheets(table: Path) -> Iterator[tuple[str, Grid]]:
 
 def splittings(table: Path) -> Iterator[tuple[str, Grid]]:
     """The text cut at each usual separator; only the right one reveals the header."""
+    return ((table.name, cut_at(separator, table)) for separator in SEPARATORS)
+
+
+def cut_at(separator: str, table: Path) -> Iterator[list[str]]:
     try:
-        text = table.read_text(encoding="utf-8-sig")
+        with table.open(encoding="utf-8-sig") as text:
+            yield from csv.reader(text, delimiter=separator, skipinitialspace=True)
     except UnicodeDecodeError as error:
         raise DataError(
             f"{table.name} is not UTF-8 text. Save it as 'CSV UTF-8' or XLSX."
         ) from error
-    for separator in SEPARATORS:
-        try:
-            grid = list(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True))
-        except csv.Error as error:
-            raise DataError(f"{table.name} is not a CSV file: {error}") from error
-        yield table.name, grid
+    except csv.Error as error:
+        raise DataError(f"{table.name} is not a CSV file: {error}") from error
+
+
+def mentions(table: File, names: Set[str]) -> bool:
+    """Does a cell near the top end in one of these file names?"""
+    content = table.read()
+    if table.path.suffix.lower() == ".xlsx":
+        with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(content)) as book:
+            parts = (name for name in book.namelist() if re.search("sharedStr|sheet1.xml$", name))
+            content = b"".join(book.open(part).read(TOP_BYTES // 2) for part in parts)
+    words = re.split(r'[,;\t|"<>/\\\r\n]', content[:TOP_BYTES].decode(errors="replace"))
+    return not names.isdisjoint(map(str.strip, words))
 
 
 def as_number(cell: object) -> float:
@@ -135,12 +123,15 @@ def plain(heading: str) -> str:
 
 
 def find_columns(cells: list[str], where: str, layout: Layout) -> dict[str, int] | None:
-    headings = [plain(cell) for cell in cells]
+    named = {column: name.casefold() for column, name in layout.named.items()}
+    headings = [x.casefold() if x.casefold() in named.values() else plain(x) for x in cells]
+    free = [heading for heading in headings if heading not in named.values()]
     chosen = {
-        column: next((h for name in names for h in headings if re.fullmatch(name, h)), None)
+        column: next((h for name in names for h in free if re.fullmatch(name, h)), None)
         for column, names in layout.columns.items()
-    }
-    if not all(name or column in layout.optional for column, name in chosen.items()):
+    } | named
+    lacking = (column for column, name in chosen.items() if name not in headings)
+    if any(column in named or column not in layout.optional for column in lacking):
         return None
     found = {column: headings.index(name) for column, name in chosen.items() if name}
     others = (
@@ -152,11 +143,13 @@ def find_columns(cells: list[str], where: str, layout: Layout) -> dict[str, int]
     return found | {name: cells.index(name) for name in others}
 
 
-def lines_of(grid: Grid, where: str, layout: Layout) -> list[Line]:
-    columns, header, lines = None, [], []
+def lines_of(grid: Grid, where: str, layout: Layout) -> Iterator[Line]:
+    columns, header = None, []
     for line, cells in enumerate(grid, start=1):
-        cells = [cell.strip() for cell in cells]
+        cells = [unguarded(cell.strip()) for cell in cells]
         if columns is None:
+            if line > HEADER_WITHIN:
+                return
             columns, header = find_columns(cells, where, layout), cells
         elif any("\n" in cells[i] for i in columns.values() if i < len(cells)):
             raise DataError(f"{where}, line {line} runs on to the next line. Is a quote unclosed?")
@@ -167,5 +160,4 @@ def lines_of(grid: Grid, where: str, layout: Layout) -> list[Line]:
             )
         elif any(cells) and cells != header:
             padded = cells + [""] * len(header)
-            lines.append(Line(line, {name: padded[i] for name, i in columns.items()}))
-    return lines
+            yield Line(line, {name: padded[i] for name, i in columns.items()})

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageSequence
 
 from tide.data import depth, video
 from tide.data.decode import MAX_PIXELS
@@ -26,8 +26,10 @@ def deep_frames(file: File) -> Iterator[np.ndarray]:
             yield values
     elif file.path.suffix.lower() in DEEP_SUFFIXES:
         with Image.open(io.BytesIO(content := file.read()), formats=("PNG", "TIFF")) as opened:
-            is_allowed = opened.width * opened.height <= MAX_PIXELS
-            if is_allowed and (values := depth.deep_values(opened, content)) is not None:
+            for page in ImageSequence.Iterator(opened):
+                is_allowed = page.width * page.height <= MAX_PIXELS
+                if not is_allowed or (values := depth.deep_values(page, content)) is None:
+                    return
                 yield values
 
 

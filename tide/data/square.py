@@ -1,0 +1,48 @@
+"""Which square of a picture is kept: the middle, unless the field of view lies beside a panel."""
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+Box = tuple[int, int, int, int]
+NEARLY_SQUARE, NEARLY_CENTRED = 1.15, 0.03
+SEEN = 128  # pixels across, at which the field of view is looked for
+FLAT_WITHIN, FLAT_SHARE = 6, 0.7  # grey levels, and of a line's pixels: the rest may be text
+
+
+def field_centre(image: Image.Image) -> float | None:
+    """Along the longer side, from 0 to 1. None if the picture shows too little to tell."""
+    wide = image if image.width > image.height else image.transpose(Image.Transpose.TRANSPOSE)
+    size = (SEEN * wide.width // wide.height, SEEN)
+    pixels = np.asarray(wide.resize(size, Image.Resampling.NEAREST), np.int16)
+    is_usual = abs(pixels - np.median(pixels, axis=0)).max(2) <= FLAT_WITHIN
+    runs, count = ndimage.label(is_usual.mean(0) < FLAT_SHARE)
+    if not count:
+        return None
+    (columns,) = np.nonzero(runs == np.bincount(runs[runs > 0]).argmax())
+    return (columns.mean() + 0.5) / size[0] if len(columns) >= 0.75 * SEEN else None
+
+
+def square_in(image: Image.Image) -> Box | None:
+    """None where the middle has to do, for want of a field of view."""
+    side, length = sorted(image.size)
+    centre = 0.5 if length < NEARLY_SQUARE * side else field_centre(image)
+    if centre is None:
+        return None
+    if abs(centre - 0.5) < NEARLY_CENTRED:
+        return middle_of(image, side)
+    start = int(np.clip(round(centre * length - side / 2), 0, length - side))
+    is_wide = image.width > image.height
+    return (start, 0, start + side, side) if is_wide else (0, start, side, start + side)
+
+
+def middle_of(image: Image.Image, side: int = 0) -> Box:
+    side = side or min(image.size)
+    left, top = (image.width - side) // 2, (image.height - side) // 2
+    return left, top, left + side, top + side
+
+
+def squared(image: Image.Image) -> Image.Image:
+    if image.width == image.height:
+        return image
+    return image.crop(square_in(image) or middle_of(image))
