@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from dataclasses import replace
 
@@ -23,7 +24,9 @@ CLOSED_PORT = "http://127.0.0.1:9"
 def sandbox(request, tmp_path, monkeypatch):
     """No test writes to the checkout or the user's cache, or asks the real servers for frames."""
     monkeypatch.setenv("TIDE_OUT", str(tmp_path / "output"))
-    monkeypatch.delenv("TIDE_DEVICE", raising=False)
+    monkeypatch.setenv("TIDE_DEVICE", "cpu")  # a GPU draws other random numbers
+    monkeypatch.setenv("TIDE_COLUMNS", "")
+    monkeypatch.setattr("tide.data.download.PAUSE_SECONDS", 0)
     monkeypatch.delenv("TIDE_PROFILE", raising=False)
     if not request.node.get_closest_marker("slow"):
         monkeypatch.setenv("TIDE_DATA", str(tmp_path / "cache"))
@@ -133,3 +136,19 @@ def browser():
         yield playwright.chromium.launch(
             executable_path=chromium, args=["--disable-gpu", "--disable-quic"]
         )
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test on a script error, or on a request to anywhere but this machine."""
+    context, faults = browser.new_context(has_touch=True), []
+
+    def refuse(route):
+        faults.append(route.request.url)
+        route.abort()
+
+    context.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), refuse)
+    context.on("weberror", lambda error: faults.append(str(error.error)))
+    yield context.new_page()
+    context.close()
+    assert faults == []

@@ -53,6 +53,13 @@ def refuse_inside(out: Path, source: Path) -> None:
         raise DataError(f"{out} is inside {source}, and would be read as frames. Put it elsewhere.")
 
 
+def new_png(out: str | Path, source: str | Path) -> Path:
+    if (out := Path(out).expanduser()).exists() or out.suffix.lower() != ".png":
+        raise TideError(f"Expected a new file that ends in .png, got {out}.")
+    refuse_inside(out, Path(source))
+    return out
+
+
 @contextmanager
 def removed_after(folder: Path) -> Iterator[Path]:
     """A watcher removes the folder when its pipe closes, even if this process was killed."""

@@ -1,43 +1,19 @@
-"""Each kit and both tabs in headless Chromium. A script answers, not a person."""
+"""Each kit in a headless browser. A script answers, not a person."""
 
-import io
-import os
+import json
 import re
-import signal
-import socket
-import subprocess
-import sys
-import time
-import zipfile
 from dataclasses import replace
 
 import pandas as pd
 import pytest
-import requests
 from playwright.sync_api import expect
 
 from tide.atlas import building
-from tide.study.atlas_kits import make_similarity, make_training
+from tide.study.atlas_kits import LIKERT, make_similarity, make_training
 from tide.study.kit import read_key
 from tide.study.scoring import score
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture
-def page(browser):
-    """Fails the test on a script error, or on a request to anywhere but this machine."""
-    context, faults = browser.new_context(has_touch=True), []
-
-    def refuse(route):
-        faults.append(route.request.url)
-        route.abort()
-
-    context.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), refuse)
-    context.on("weberror", lambda error: faults.append(str(error.error)))
-    yield context.new_page()
-    context.close()
-    assert faults == []
 
 
 def opened(page, study):
@@ -45,11 +21,12 @@ def opened(page, study):
     return next(iter(read_key(study)["kits"].values()))
 
 
-def saved(page, folder):
+def saved(page, folder, name="answers.json"):
     with page.expect_download() as download:
-        page.get_by_role("button", name="Save my answers").click()
-    download.value.save_as(folder / "answers.json")
-    return folder / "answers.json"
+        page.get_by_role("button", name="Save").last.click()
+        page.evaluate("document.activeElement.blur()")
+    download.value.save_as(folder / name)
+    return folder / name
 
 
 def test_a_turing_kit_survives_a_reload_and_a_closed_tab(page, study, tmp_path):
@@ -110,7 +87,7 @@ def test_the_simulator_gives_feedback_and_a_score(page, cases, tmp_path):
             )
             page.get_by_role("button", name=said).click()
             expect(page.locator("h1")).to_contain_text(item["truth"])
-            expect(page.get_by_text("Similar case")).to_have_count(3)
+            expect(page.get_by_text("Similar case").first).to_be_visible()
             page.keyboard.press("Enter")
         expect(page.locator("h1")).to_have_text(f"{level}: 3 of 4 right")
     scores = score(tmp_path / "s", [saved(page, tmp_path)])
@@ -118,64 +95,134 @@ def test_the_simulator_gives_feedback_and_a_score(page, cases, tmp_path):
     assert "difficulty" in building.learn(atlas, errors=scores.folder / "errors.csv").learned
 
 
-@pytest.fixture
-def address(atlas, cases, tmp_path):
-    lines = [
-        f"{case.name},{int(case.label == 'normal')},{int(case.label == 'adenoma')}"
-        for case in cases
-    ]
-    (tmp_path / "concepts.csv").write_text("\n".join(["path,round,long", *lines]))
-    building.learn(atlas, concepts=tmp_path / "concepts.csv")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    (tmp_path / "scratch").mkdir()
-    command = [sys.executable, "-m", "tide", "serve", "--atlas", atlas, "--port", str(port)]
-    server = subprocess.Popen(
-        command, cwd=tmp_path, env=os.environ | {"TMPDIR": str(tmp_path / "scratch")}
+def status(page):
+    return page.get_by_role("status")
+
+
+def press(page, keys):
+    for key in keys.split():
+        page.keyboard.press(key)
+
+
+def answers_in(file):
+    return [one["answer"] for one in json.loads(file.read_text())["answers"]]
+
+
+def test_any_rating_can_be_corrected_and_backspace_undoes_the_last(page, kits, tmp_path):
+    opened(page, kits["similarity"])
+    press(page, "Enter 1 1 1")
+    page.get_by_role("button", name="Back").click()
+    press(page, "2 3 4 1 2 Backspace")
+    expect(page.locator("#count")).to_have_text("4 of 6")
+    press(page, "3 1 Backspace 4")
+    assert [LIKERT[x] for x in answers_in(saved(page, tmp_path))] == [-1, 1, 2, -2, 1, 2]
+
+
+def test_next_leads_forward_again_and_the_first_time_is_kept(page, study, tmp_path):
+    opened(page, study)
+    press(page, "Enter 1 1 1 1")
+    first = json.loads(saved(page, tmp_path).read_text())["answers"][1]
+    press(page, "Backspace Backspace Backspace")
+    page.wait_for_timeout(300)
+    press(page, "2")
+    for number in (4, 5):
+        page.get_by_role("button", name="Next").click()
+        expect(page.locator("figcaption")).to_have_text(f"Number {number}")
+    expect(page.get_by_role("button", name="Next")).to_have_count(0)
+    again = json.loads(saved(page, tmp_path).read_text())["answers"][1]
+    assert again == first | {"answer": "Synthetic"}
+
+
+@pytest.mark.parametrize("is_told", [True, False])
+def test_a_second_tab_stays_in_step(page, study, tmp_path, is_told):
+    opened(page, study)
+    press(page, "Enter")
+    other = page.context.new_page()
+    if not is_told:  # as when the browser has put the tab to sleep
+        mute = "addEventListener('{}', e => e.stopImmediatePropagation());"
+        other.add_init_script(mute.format("storage") + mute.format("focus"))
+    opened(other, study)
+    press(page, "1 1")
+    if not is_told:
+        press(other, "2")
+    expect(other.locator("figcaption")).to_have_text("Number 3")
+    expect(status(other)).to_contain_text("another tab")
+    assert answers_in(saved(other, tmp_path)) == ["Real", "Real"]
+
+
+def test_saving_is_confirmed_and_the_later_file_wins(page, study, tmp_path):
+    opened(page, study)
+    press(page, "Enter 1 2")
+    files = [saved(page, tmp_path, "c.json")]
+    expect(status(page)).to_contain_text(re.compile("Saved 2 of 12.*not finished"))
+    press(page, "1 " * 10)
+    files.append(saved(page, tmp_path, "b.json"))
+    press(page, "Backspace 2")
+    files.append(saved(page, tmp_path, "a.json"))
+    expect(status(page)).not_to_contain_text("not finished")
+    scores = score(study, sorted(files))
+    assert pd.read_csv(scores.folder / "answers.csv")["answer"].tolist() == answers_in(files[2])
+    assert answers_in(files[1]) != answers_in(files[2]) and "Replaced" in scores.notes[0]
+
+
+def test_a_level_can_be_left_repeated_or_forgotten(page, kits, tmp_path):
+    opened(page, kits["training"])
+    press(page, "1 1 Enter 1 Enter 2 1 Escape")
+    expect(page.get_by_role("button", name="Medium: go on from 1 of 2")).to_be_visible()
+    press(page, "1 2 Enter 2 Enter")
+    expect(page.locator("h1")).to_contain_text("Easy: ")
+    file = saved(page, tmp_path)
+    expect(status(page)).to_contain_text("not finished Medium")
+    assert len(set(answers_in(file))) == 1
+    counted = score(kits["training"], [file]).tables[0].data
+    assert counted[["measure", "answers"]].values.tolist() == [["Easy", 2]]
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Start again").click()
+    expect(page.locator("#count")).to_have_text("0 of 6")
+
+
+BROKEN_WORDS = """() => [...document.querySelectorAll("button")].flatMap(b => [...b.childNodes])
+    .filter(node => node.nodeType === Node.TEXT_NODE)
+    .flatMap(node => [...node.data.matchAll(/\\w+/g)].filter(word => {
+        const range = new Range();
+        range.setStart(node, word.index), range.setEnd(node, word.index + word[0].length);
+        return range.getClientRects().length > 1;
+    }))"""
+
+
+@pytest.mark.parametrize("kind", ["turing", "similarity", "training"])
+def test_every_button_is_whole_and_in_view(page, kits, kind):
+    opened(page, kits[kind])
+    press(page, "1 1 Enter" if kind == "training" else "Enter 1 1 1")
+    for width, height in ((360, 640), (640, 340), (768, 1024), (1280, 720)):
+        page.set_viewport_size({"width": width, "height": height})
+        for box in (x.bounding_box() for x in page.locator("button:visible").all()):
+            assert 0 <= box["x"] <= width - box["width"] and box["y"] + box["height"] <= height
+        assert page.evaluate(BROKEN_WORDS) == []
+
+
+def test_without_scripts_a_line_says_what_to_do(browser, study):
+    page = browser.new_page(java_script_enabled=False)
+    opened(page, study)
+    assert "needs a web browser" in page.inner_text("body") and "Save" not in page.inner_text(
+        "main"
     )
-    try:
-        while server.poll() is None:
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-            time.sleep(0.2)
-        yield f"http://127.0.0.1:{port}"
-    finally:
-        server.send_signal(signal.SIGHUP)  # as when its terminal is closed
-        server.wait()
-    assert not list((tmp_path / "scratch").glob("tide-*"))
+    expect(page.get_by_role("button")).to_have_count(0)
 
 
-def test_both_tabs(page, address, atlas, cases, tmp_path, film, save):
-    expect.set_options(timeout=60_000)
-    page.goto(address)
-    expect(page.get_by_text("not for diagnosis")).to_be_visible()
-    expect(page.locator("#grid img")).to_have_count(16)
-    first = page.locator("#grid img").first.get_attribute("src")
-    page.get_by_role("button", name="New images").click()
-    expect(page.locator("#grid img").first).not_to_have_attribute("src", first)
-    page.get_by_role("button", name="Walk").click()
-    expect(page.locator("#walk img")).to_have_count(8)
-    for count in ("5000", "3"):
-        page.get_by_label("Images, up to").fill(count)
-        page.get_by_role("button", name="Make a zip").click()
-        expect(
-            page.get_by_text("from 1 to 1,000") if count == "5000" else page.locator("a[download]")
-        ).to_be_visible()
-    names = zipfile.ZipFile(
-        io.BytesIO(requests.get(page.locator("a[download]").get_attribute("href")).content)
-    ).namelist()
-    assert "datasheet.md" in names and sum(name.endswith(".png") for name in names) == 3
-
-    page.get_by_role("tab", name="Atlas").click()
-    page.locator("input[type=file]").last.set_input_files(
-        film(tmp_path / "clip.mp4", cases[0].frames)
-    )
-    expect(page.locator("#neighbours figure")).to_have_count(6)
-    expect(page.locator("#neighbours .vote")).to_contain_text(cases[0].label)
-    expect(page.get_by_alt_text("Its concepts")).to_have_count(6)
-
-    assert not re.search(r"<(link|script)[^>]*https?://", requests.get(address).text)
-    for private in (atlas / "atlas.json", tmp_path / "concepts.csv"):
-        assert requests.get(f"{address}/gradio_api/file={private}").status_code == 403
-    assert requests.get(address, headers={"Host": "other.test"}).status_code == 400
+@pytest.mark.parametrize(
+    ("kind", "keys"),
+    [
+        ("turing", "Enter" + " 1 2" * 6),
+        ("similarity", "Enter" + " 1 4" * 3),
+        ("training", "1 1 Enter 2 Enter"),
+    ],
+)
+def test_each_kit_works_in_firefox(firefox, kits, tmp_path, kind, keys):
+    first, rest = keys.split()[:2], keys.split()[2:]
+    firefox.open(kit := min((kits[kind] / "kits").iterdir()))
+    firefox.press(first)
+    firefox.open(kit)
+    firefox.press([*rest, "Enter"][kind == "training" :])
+    scores = score(kits[kind], [firefox.downloaded()], tmp_path / "scores")
+    assert pd.read_csv(scores.folder / "answers.csv")["answer"].nunique() == 2

@@ -18,7 +18,7 @@ from tide.metrics.readers import fleiss_kappa, pooled
 from tide.models.base import Generator
 from tide.report.sliders import latent_sliders
 from tide.reproduce.notebooks import execute, find_notebooks
-from tide.study.atlas_kits import make_similarity
+from tide.study.atlas_kits import make_similarity, make_training
 from tide.study.kit import read_key
 from tide.study.scoring import score
 from tide.study.turing import make_turing
@@ -202,6 +202,31 @@ def test_partial_repeated_and_foreign_files_are_named(study):
     ):
         assert text in " ".join(scores.notes)
     assert score(study, files[:3], partial=True).tables[0].data["answers"].tolist() == [12, 6]
+
+
+def test_a_short_reader_does_not_shrink_the_verdict(study):
+    whole = [saved(study, "Ana", "a.json"), saved(study, "=Ben", "b.json")]
+    short = saved(study, "<i>Cy</i>", "c.json", count=3)
+    alone, both = (score(study, x, partial=True).summary() for x in (whole, [*whole, short]))
+    assert both["equivalence"] == alone["equivalence"] and len(both["table2_turing"]) == 3
+
+
+def test_one_reader_has_one_p_value_with_counts_and_links(study):
+    scores = score(study, [saved(study, "Ana", "a.json")])
+    found = scores.summary()
+    assert found["equivalence"][0]["p_chance"] == found["detection"][0]["p_chance"]
+    assert "12 of 12" in str(scores) and "0.000" not in str(scores)
+    assert 'href="answers.csv"' in (scores.folder / "report.html").read_text()
+
+
+def test_feedback_never_shows_a_case_that_is_still_to_be_asked(cases, tmp_path, inside):
+    stills = [replace(case, frames=case.frames[:1]) for case in cases[:14]]
+    make_training(building.build(stills, tmp_path / "a", "sift").folder, tmp_path / "s", count=4)
+    screens = inside(next(tmp_path.glob("s/kits/*")))["screens"]
+    for place, screen in enumerate(screens):
+        others = [x for n, x in enumerate(screens) if n >= place or x["level"] != screen["level"]]
+        assert not {x["case"] for x in screen["nearest"]} & {x["asked"][0] for x in others}
+    assert sum(len(screen["nearest"]) for screen in screens) > len(screens)
 
 
 def test_names_stay_text(study):

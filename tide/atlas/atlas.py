@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,14 @@ from tide.atlas.difficulty import UNCALIBRATED, Context, difficulty
 from tide.atlas.search import ChiSquared, Euclidean, Index, Neighbours, balance, nearest, vote
 from tide.atlas.semantics import semantic_signatures
 from tide.atlas.signatures import signatures
-from tide.data.patients import one_id_each
+from tide.data import in_memory
+from tide.data.patients import one_id_each, same_picture
 from tide.errors import DataError, TideError
 from tide.models.backbones import fetch_weights
 from tide.names import DENSE_SIFT, FEATURES
+
+Query = str | Path | Case | in_memory.Picture
+Answer = dict[str, Any]
 
 
 class Atlas:
@@ -52,9 +56,12 @@ class Atlas:
         )
         return Case(row["name"], row["label"], row["patient"], frames)
 
-    def encode(self, cases: Sequence[Case]) -> dict[str, np.ndarray]:
+    def fetch_backbone(self) -> None:
         if FEATURES in self.vectors:
             fetch_weights(self.manifest["backbone"], download=True)
+
+    def encode(self, cases: Sequence[Case]) -> dict[str, np.ndarray]:
+        self.fetch_backbone()
         kinds = signatures(self.manifest["backbone"])
         return {k: kinds[k].encode(kinds[k].describe(cases), self.learned[k]) for k in self.vectors}
 
@@ -104,60 +111,69 @@ class Atlas:
         values = semantic_signatures(histogram, self.learned["concepts"]).clip(0, 1)
         return dict(zip(self.concepts, values.round(3).tolist(), strict=True))
 
-    def query(
-        self, source: str | Path | Case, k: int = 5, balanced: bool = False
-    ) -> dict[str, Any]:
-        """The nearest cases to an image, a video or a folder of frames, as plain JSON values."""
+    @overload
+    def query(self, source: Query, k: int = 5, balanced: bool = False) -> Answer: ...
+
+    @overload
+    def query(self, source: list | tuple, k: int = 5, balanced: bool = False) -> list[Answer]: ...
+
+    def query(self, source: Any, k: int = 5, balanced: bool = False) -> Answer | list[Answer]:
+        """The nearest cases to a file, a folder of frames or a picture, as plain JSON values.
+
+        A list of those, or an array that stacks pictures, gives a list of answers.
+        """
         if k < 1:
             raise TideError(f"Expected k of 1 or more, got {k}.")
-        case = source if isinstance(source, Case) else read_case(source)
-        if case.is_blank:
-            raise DataError(f"{case.name} is blank: there is nothing in it to compare.")
-        own = {kind: vectors[0] for kind, vectors in self.encode([case]).items()}
+        is_stack = isinstance(source, np.ndarray) and in_memory.is_stack(source)
+        is_many = is_stack or isinstance(source, list | tuple)
+        cases = [
+            x if isinstance(x, Case) else read_case(x) for x in (source if is_many else [source])
+        ]
+        if blank := next((case for case in cases if case.is_blank), None):
+            raise DataError(f"{blank.name} is blank: there is nothing in it to compare.")
+        encoded = self.encode(cases) if cases else {}
+        answers = [
+            self.answer(case, {kind: rows[row] for kind, rows in encoded.items()}, k, balanced)
+            for row, case in enumerate(cases)
+        ]
+        return answers if is_many else answers[0]
+
+    def notes_on(self, case: Case, places: np.ndarray, k: int) -> list[str]:
+        notes = [f"The atlas has only {len(self)} cases; all are shown."] * (k > len(self))
+        first = self.case(places[0])
+        if same_picture(first.frames[0], case.frames[0]):
+            notes.append(f"The query is itself a case of the atlas, {first.name}, and votes too.")
+        if not all(self.patients[places]):
+            notes.append("Some of these cases have no patient id, so they may be one patient's.")
+        return notes
+
+    def answer(self, case: Case, own: dict[str, np.ndarray], k: int, balanced: bool) -> Answer:
         places, distances = self.search(own[self.signature], k)
         shares = vote(self.members[places], distances, len(self.classes))
         shares = balance(shares, np.bincount(self.members)) if balanced else shares
-        several = len(self.classes) > 1
+        voted = str(self.classes[shares.argmax()])
+        hardness = self.difficulty(self.context.attributes(own[DENSE_SIFT], voted))
         return {
             "signature": self.signature,
             "neighbours": [
                 {
                     "path": self.cases.at[place, "name"],
                     "label": self.cases.at[place, "label"],
+                    "patient": str(self.patients[place]),
                     "distance": round(distance, 6),
                     "case": place,
                     "concepts": self.concepts_of(self.vectors[DENSE_SIFT][place]),
                 }
                 for place, distance in zip(places.tolist(), distances.tolist(), strict=True)
             ],
-            "vote": str(self.classes[shares.argmax()]),
+            "vote": voted,
             "shares": {
                 str(self.classes[c]): round(float(shares[c]), 3)
                 for c in np.argsort(-shares)
                 if shares[c]
             },
-            "difficulty": round(float(self.difficulty(self.context.attributes(own[DENSE_SIFT]))), 3)
-            if several
-            else None,
+            "difficulty": round(float(hardness), 3) if len(self.classes) > 1 else None,
             "difficulty_calibrated": "difficulty" in self.learned,
             "concepts": self.concepts_of(own[DENSE_SIFT]),
-            "notes": [f"The atlas has only {len(self)} cases; all are shown."]
-            if k > len(self)
-            else [],
+            "notes": self.notes_on(case, places, k),
         }
-
-
-def as_text(answer: dict[str, Any]) -> str:
-    lines = [f"{n['distance']:8.4f}  {n['label']}  {n['path']}" for n in answer["neighbours"]]
-    lines.append(
-        "Vote: " + ", ".join(f"{label} {share:.0%}" for label, share in answer["shares"].items())
-    )
-    if answer["difficulty"] is not None:
-        basis = (
-            "the expected error rate"
-            if answer["difficulty_calibrated"]
-            else "not calibrated on readers"
-        )
-        lines.append(f"Difficulty: {answer['difficulty']:.2f} ({basis})")
-    lines += (f"{concept}: {value:.2f}" for concept, value in answer["concepts"].items())
-    return "\n".join([*lines, *answer["notes"], "For research, not for diagnosis."])

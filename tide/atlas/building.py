@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from filelock import FileLock
 
 from tide.atlas import evaluation, judgements, storage
 from tide.atlas.atlas import Atlas
@@ -20,6 +19,7 @@ from tide.atlas.similarity import learn_weights
 from tide.atomic import new_folder, refuse_used
 from tide.data.folds import of_unknown_patients
 from tide.data.layouts import is_normal
+from tide.data.left_out import lines_for
 from tide.errors import DataError, TideError, UnavailableError
 from tide.experiments.store import Result
 from tide.models.backbones import why_unavailable
@@ -37,8 +37,8 @@ def as_cases(data: Source, say: Say, **options: Any) -> list[Case]:
     if not isinstance(data, str | Path):
         return list(data)
     cases, skipped = read_cases(data, **options)
-    for entry in skipped:
-        say(str(entry))
+    for line in lines_for(skipped):
+        say(line)
     return cases
 
 
@@ -113,11 +113,6 @@ def build(
     return Atlas(out)
 
 
-def lock(folder: str | Path) -> FileLock:
-    storage.read_manifest(Path(folder).expanduser())
-    return FileLock(Path(folder).expanduser() / ".lock")
-
-
 def add(
     folder: str | Path,
     data: Source,
@@ -127,7 +122,7 @@ def add(
     say: Say = print,
 ) -> Atlas:
     """Cases already there are passed over, so an interrupted `add` can simply be repeated."""
-    with lock(folder):
+    with storage.changing(folder):
         atlas, new = Atlas(folder), []
         known = dict(zip(atlas.cases["digest"], atlas.cases["label"], strict=True))
         cases = as_cases(data, say, clips=clips, label=label, patient=patient)
@@ -159,7 +154,7 @@ def learn(
     """Each table replaces what an earlier one of its kind taught."""
     if not (similarity or errors or concepts):
         raise TideError("Expected a table of similarity ratings, of error rates or of concepts.")
-    with lock(folder):
+    with storage.changing(folder):
         atlas = Atlas(folder)
         names, learned, known = atlas.cases["name"].tolist(), dict(atlas.learned), atlas.concepts
         if similarity:

@@ -4,7 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -12,20 +12,20 @@ from scipy import ndimage
 
 from tide.data import bulk, decode, files, in_memory, layouts, reader, video
 from tide.data.files import File
-from tide.data.frames import Skipped
+from tide.data.left_out import Skipped, lines_for
 from tide.data.listing import (
     Entry,
-    Table,
-    Tree,
+    Listing,
     existing,
     images_in,
     is_image,
     is_video,
-    listing_of,
 )
-from tide.data.patients import one_id_each
+from tide.data.patients import one_id_each, twins
+from tide.data.sources import listing_of
 from tide.data.white import White
 from tide.errors import DataError
+from tide.machine import refuse_too_many
 
 SIDE = 192  # a third of a Cellvizio frame; every case is described at this size
 MOST_FRAMES = 3000
@@ -92,7 +92,7 @@ def frames_at(source: Path, side: int) -> list[np.ndarray]:
         return [files.on_disk(source, source.name)]
 
     skipped, white = list[Skipped](), White(found)
-    if source.is_file() and is_video(source):
+    if source.is_file() and video.is_film(files.on_disk(source, source.name)):
         return list(video.squares(files.on_disk(source, source.name), side, MOST_FRAMES, white))
     decoded = in_time_order(bulk.decode_all(found(), side, skipped, white))
     if skipped:
@@ -105,21 +105,22 @@ def read_case(
 ) -> Case:
     """An image, a video, or a folder of one video's frames; or the same as arrays or PIL images."""
     if isinstance(source, str | Path):
-        name, frames = Path(source).name, frames_at(existing(source), side)
+        name, frames = files.legible(Path(source).name), frames_at(existing(source), side)
     else:
         squares = map(in_memory.square_of, in_memory.each_of(source))
         name, frames = "The case", [decode.resized(square, side) for square in squares]
     return Case(name, label, patient, stack(frames, name))
 
 
-def footage(listing: Tree | Table) -> dict[PurePosixPath, list[np.ndarray]]:
+def footage(listing: Listing) -> dict[PurePosixPath, list[np.ndarray]]:
     """The frames of each item that can be read."""
     frames, white = defaultdict(list), White(listing.files)
-    images = (file for file in listing.files() if not is_video(file.path))
+    films = {file.path for file in listing.files() if video.is_film(file)}
+    images = (file for file in listing.files() if file.path not in films)
     for path, image in in_time_order(bulk.decode_all(images, SIDE, listing.skipped, white)):
         for item in listing.items_of(path):
             frames[item].append(image)
-    for file in (file for file in listing.files() if is_video(file.path)):
+    for file in (file for file in listing.files() if file.path in films):
         try:
             frames[file.path] = list(video.squares(file, SIDE, MOST_FRAMES, white))
         except video.UnreadableVideoError as error:
@@ -143,8 +144,9 @@ def read_cases(
         raise DataError(f"To add {source.name} as one case, give its class with --label.")
     else:
         listing = listing_of(source, videos=True, clips=clips)
+        refuse_too_many(len(listing), SIDE)
         frames, skipped = footage(listing), listing.skipped
-        entries = list(listing.entries(items := list(frames)))
+        entries = listing.entries(items := list(frames))
         stacks = [stack(frames.pop(item), str(item)) for item in items]
         found = [Case(name, label, patient, stacks[row]) for name, label, patient, row in entries]
     blank = {case.name for case in found if case.is_blank}
@@ -171,17 +173,17 @@ def filed_once(cases: Sequence[Case], say: Callable[[str], None]) -> list[Case]:
     ids, notes = one_id_each(
         [case.patient for case in cases],
         [case.name for case in cases],
-        [case.frames[0] for case in cases],
+        partial(twins, [case.frames[0] for case in cases]),
     )
     joined = [replace(case, patient=patient) for case, patient in zip(cases, ids, strict=True)]
     skipped, same = list[Skipped](), defaultdict(list)
     for case in settled(joined, skipped, "What was given"):
         same[case.digest].append(case)
     kept = []
-    for twins in same.values():
-        first, *repeats = sorted(twins, key=lambda case: not case.patient)
+    for copies in same.values():
+        first, *repeats = sorted(copies, key=lambda case: not case.patient)
         kept.append(first)
         skipped += (Skipped(case.name, f"the same as {first.name}") for case in repeats)
-    for note in (*notes, *map(str, skipped)):
+    for note in (*notes, *lines_for(skipped)):
         say(note)
     return kept

@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+from tide.options import Columns, Json
+
 app = typer.Typer(
     help="Find similar annotated images and videos.", no_args_is_help=True, rich_markup_mode=None
 )
@@ -16,10 +18,11 @@ Folder = Annotated[Path, typer.Argument(help="An atlas's folder.")]
 Data = Annotated[
     Path, typer.Argument(help="Class folders of images or videos, an archive, or a table.")
 ]
+Patient = Annotated[str, typer.Option(help="Every case of this patient.", metavar="ID")]
+CaseName = Annotated[str, typer.Option(help="One case, by its path or the end of it.")]
 Clips = Annotated[
     bool, typer.Option("--clips", help="Each innermost folder is one video's frames.")
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 @app.command()
@@ -28,6 +31,7 @@ def build(
     out: Annotated[Path, typer.Option(help="A new or empty folder.")],
     signature: Annotated[str, typer.Option(help="sift, features, or auto: the better.")] = "auto",
     clips: Clips = False,
+    columns: Columns = "",
 ) -> None:
     """Index annotated cases."""
     from tide.atlas import building
@@ -44,11 +48,34 @@ def add(
     label: Annotated[str, typer.Option(help="DATA is one case, of this class.")] = "",
     patient: Annotated[str, typer.Option(help="And of this patient.")] = "",
     clips: Clips = False,
+    columns: Columns = "",
 ) -> None:
     """Add cases to an atlas."""
     from tide.atlas import building
 
     print(building.add(atlas, data, clips, label, patient, say))
+
+
+@app.command()
+def remove(atlas: Folder, patient: Patient = "", case: CaseName = "") -> None:
+    """Take out a patient or a case, with all that was learned from them."""
+    from tide.atlas import keeping
+
+    print(keeping.remove(atlas, patient, case, say))
+
+
+@app.command()
+def relabel(
+    atlas: Folder,
+    to: Annotated[str, typer.Option(help="The new class.")],
+    patient: Patient = "",
+    case: CaseName = "",
+    label: Annotated[str, typer.Option(help="Every case of this class.")] = "",
+) -> None:
+    """Give a case, a patient's cases or a whole class another class."""
+    from tide.atlas import keeping
+
+    print(keeping.relabel(atlas, to, patient, case, label, say))
 
 
 @app.command()
@@ -59,12 +86,19 @@ def query(
     balanced: Annotated[
         bool, typer.Option("--balanced", help="Vote as if classes were of one size.")
     ] = False,
+    picture: Annotated[Path | None, typer.Option(help="A new PNG file of the cases.")] = None,
     as_json: Json = False,
 ) -> None:
     """Print the nearest cases, their vote, the difficulty and the concepts."""
-    from tide.atlas.atlas import Atlas, as_text
+    from tide.atlas.atlas import Atlas
+    from tide.atlas.wording import as_text
 
-    answer = Atlas(atlas).query(file, k, balanced)
+    if picture:
+        from tide.atlas.querying import query_with_picture
+
+        answer = query_with_picture(Atlas(atlas), file, k, balanced, picture)
+    else:
+        answer = Atlas(atlas).query(file, k, balanced)
     print(json.dumps(answer, indent=2) if as_json else as_text(answer))
 
 
@@ -87,6 +121,7 @@ def evaluate(
     rivals: Annotated[bool, typer.Option("--rivals", help="Also the paper's four rivals.")] = False,
     clips: Clips = False,
     as_json: Json = False,
+    columns: Columns = "",
 ) -> None:
     """Classify each case by its neighbours among the other patients."""
     from tide.atlas import building

@@ -1,7 +1,6 @@
 """People's judgements of cases, from tables: similarity ratings, error rates and concepts."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,8 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from tide.atlas.similarity import Ratings
+from tide.data.label_tables import COLUMNS
 from tide.data.reader import gist
-from tide.data.tables import COLUMNS, Layout, Line, as_number, read_lines
+from tide.data.tables import Layout, Line, as_number, read_lines
 from tide.errors import DataError
 
 RATINGS = Layout(
@@ -26,25 +26,34 @@ CONCEPTS = Layout(NO_CONCEPTS, ("label", "patient", "video", "notes"), rest=True
 WORDS = {"yes": 1, "y": 1, "true": 1, "no": 0, "n": 0, "false": 0}
 
 
-class Sheet:
-    """A table whose cells name cases: by path, or by the end of it where that is unique."""
+class CaseNames:
+    """A case is named by its path, or by the end of it."""
 
-    def __init__(self, table: str | Path, layout: Layout, names: Sequence[str]) -> None:
-        self.table = Path(table).expanduser()
-        self.lines, self.places = read_lines(self.table, layout), defaultdict(list)
+    def __init__(self, names: Sequence[str]) -> None:
+        self.places = defaultdict(list)
         for place, name in enumerate(names):
             parts = gist(name).split("/")
             for start in range(len(parts)):
                 self.places["/".join(parts[start:]), start == 0].append(place)
+
+    def places_of(self, name: str) -> list[int]:
+        name = gist(name.replace("\\", "/"))
+        return self.places.get((name, True)) or self.places.get((name, False), [])
+
+
+class Sheet:
+    """A table whose cells name cases."""
+
+    def __init__(self, table: str | Path, layout: Layout, names: Sequence[str]) -> None:
+        self.table, self.names = Path(table).expanduser(), CaseNames(names)
+        self.lines = read_lines(self.table, layout)
 
     def error(self, line: Line, column: str, problem: str) -> DataError:
         cell = line.cells[column]
         return DataError(f"{self.table.name}, line {line.number}, {column}: {cell!r} {problem}.")
 
     def case(self, line: Line, column: str) -> int:
-        name = gist(line.cells[column].replace("\\", "/"))
-        name = re.sub(r"^'(?=[-=+@])", "", name)  # as `spreadsheet` writes it
-        found = self.places.get((name, True)) or self.places.get((name, False), [])
+        found = self.names.places_of(line.cells[column])
         if len(found) != 1:
             raise self.error(line, column, "fits several cases" if found else "is not in the atlas")
         return found[0]

@@ -12,9 +12,8 @@ from tide.atlas.cases import LUMA, SIDE, Case, read_case
 from tide.atlas.filters import smooth
 from tide.atlas.registration import Track, moving_detail, register
 from tide.atlas.sift import depth
-from tide.atomic import refuse_inside, write_atomically
+from tide.atomic import new_png, write_atomically
 from tide.data.decode import encode_png
-from tide.errors import TideError
 
 FULL_SIDE = 3 * SIDE
 # Lucas-Kanade passes: how much the frames are blurred, and the window's width.
@@ -118,10 +117,7 @@ def shelve(pictures: list[np.ndarray]) -> np.ndarray:
 
 def mosaic(video: str | Path, out: str | Path) -> Track:
     """Write a video's pieces side by side as one PNG, at 576 px a frame."""
-    out = Path(out).expanduser()
-    if out.exists() or out.suffix.lower() != ".png":
-        raise TideError(f"Expected a new file that ends in .png, got {out}.")
-    refuse_inside(out, Path(video))
+    out = new_png(out, video)
     case, large = read_case(video), read_case(video, FULL_SIDE).frames
     track = register(case.grey(), case.in_view)
     write_atomically(

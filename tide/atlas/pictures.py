@@ -1,5 +1,9 @@
 """A case as a picture: its mosaic, its disks, and its visual words."""
 
+import io
+import textwrap
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 from scipy import ndimage
@@ -8,7 +12,7 @@ from tide.atlas import mosaic, sift, words
 from tide.atlas.cases import LUMA, SIDE, Case
 from tide.atlas.registration import register
 
-OPACITY = 0.45
+OPACITY, SHEET_COLUMNS = 0.45, 6
 
 
 def largest_piece(case: Case) -> mosaic.Piece:
@@ -47,3 +51,19 @@ def with_disks(piece: mosaic.Piece) -> np.ndarray:
         for centre in centres[len(centres) * scale // 3 :][:3]:
             pen.circle(centre.tolist(), sift.radius(scale), outline=colour)
     return np.asarray(image)
+
+
+def neighbours_sheet(cases: Sequence[Case], titles: Sequence[str]) -> bytes:
+    """A PNG of each case under its title."""
+    from matplotlib.figure import Figure  # slow to import, and most queries do not need it
+
+    columns = min(len(cases), SHEET_COLUMNS)
+    rows = -(-len(cases) // columns)
+    figure = Figure((2.3 * columns, 3.1 * rows), layout="constrained")
+    for place, (case, title) in enumerate(zip(cases, titles, strict=True), start=1):
+        axes = figure.add_subplot(rows, columns, place, frame_on=False, xticks=[], yticks=[])
+        axes.imshow(tile(largest_piece(case).picture, 2 * SIDE))
+        wrapped = "\n".join(textwrap.fill(line, 28) for line in title.splitlines())
+        axes.set_xlabel(wrapped, fontsize=9, parse_math=False)
+    figure.savefig(stream := io.BytesIO(), format="png", dpi=100)
+    return stream.getvalue()

@@ -10,10 +10,12 @@ from tqdm import tqdm
 
 from tide.experiments import cluster
 from tide.experiments.store import Job, Result, Store
+from tide.machine import cores
 from tide.models.trainer import best_device, using_threads
 
 WORTH_A_PROCESS = 8.0  # seconds of work that repay starting workers
 MOST_WORKERS = 6  # each takes about half a gigabyte
+CPU_STEPS = {"baseline", "gaussian", "mine", "retrieve", "disturb", "track", "perceive"}
 
 
 def results_of(jobs: list[Job], store: Store, share_cores: bool = False) -> list[Result]:
@@ -22,8 +24,9 @@ def results_of(jobs: list[Job], store: Store, share_cores: bool = False) -> list
 
 
 def worker_count(jobs: list[Job]) -> int:
-    worth_it = best_device().type == "cpu" and sum(job.seconds for job in jobs) > WORTH_A_PROCESS
-    return min(joblib.cpu_count(), MOST_WORKERS, len(jobs)) if worth_it else 1
+    on_cpu = best_device().type == "cpu" or all(job.step in CPU_STEPS for job in jobs)
+    worth_it = on_cpu and sum(job.seconds for job in jobs) > WORTH_A_PROCESS
+    return min(cores(), MOST_WORKERS, len(jobs)) if worth_it else 1
 
 
 def fixed_threads(job: Job) -> int:
@@ -31,12 +34,12 @@ def fixed_threads(job: Job) -> int:
 
     Generators train two at a time; the other steps are many and small.
     """
-    return max(1, joblib.cpu_count() // 2) if job.step == "train" else 1
+    return max(1, cores() // 2) if job.step == "train" else 1
 
 
 def shared_threads(jobs: list[Job]) -> int:
     """Where speed comes first, the jobs divide every core among them."""
-    return joblib.cpu_count() // worker_count(jobs)
+    return cores() // worker_count(jobs)
 
 
 def compute_missing(jobs: list[Job], store: Store, share_cores: bool = False) -> None:

@@ -20,7 +20,7 @@ from tide.experiments.run import BLOCKS, Run
 from tide.experiments.store import Job, Result, cached
 from tide.models.vae import Vae
 from tide.names import KVASIR, PHANTOM, SEE_AI_BLOCKS
-from tide.profiles import TIDE, Recipe
+from tide.profiles import MEMORISER, TIDE, Recipe
 from tide.records import Record
 
 PAIRS, SEARCHED = 8, 128
@@ -59,9 +59,9 @@ def plant(
         rows.append(kind | {"count": len(flags), "flagged": int(flags.sum())})
 
     copies = {name: disguised(sources.images, name, trial.others) for name in DISGUISES}
-    for name, images in (
-        copies | {"Reconstructed by TIDE": reconstructed(recipe, sources, trained)}
-    ).items():
+    network = "the memoriser" if recipe.network == MEMORISER else "TIDE"
+    copies[f"Reconstructed by {network}"] = reconstructed(recipe, sources, trained)
+    for name, images in copies.items():
         matches = audit.match(images)
         # A chance match with another patient's frame is not a catch.
         is_traced = np.array(groups)[matches.nearest] == sources.patients
@@ -74,7 +74,7 @@ def plant(
 
 
 def jobs_for(trials: list[Trial], recipe: Recipe, memorised: Frames) -> list[Job]:
-    """TIDE is trained on `memorised`, which holds every trial's sources."""
+    """The VAE is trained on `memorised`, which holds every trial's sources."""
     trained, jobs = generation.training_jobs(recipe, memorised), []
     for trial in trials:
         arguments = trial.sources, trial.groups.tolist(), *trained
@@ -118,10 +118,12 @@ def block_jobs(run: Run) -> list[Job]:
         for half in (blocks[::2], blocks[1::2])
         for inside in [np.isin(test.patients, half)]
     ]
-    return jobs_for(trials, run.profile.generators[TIDE], sources)
+    return jobs_for(trials, run.profile.generators[MEMORISER], sources)
 
 
-def record_trials(run: Run, jobs: list[Job], by_patient: bool, data: str = "") -> Record:
+def record_trials(
+    run: Run, jobs: list[Job], by_patient: bool, method: str = TIDE, data: str = ""
+) -> Record:
     results = run.results(jobs)
     rows = pd.DataFrame([row for result in results for row in result.facts["rows"]])
     facts = {
@@ -130,14 +132,14 @@ def record_trials(run: Run, jobs: list[Job], by_patient: bool, data: str = "") -
         "indexed": [result.facts["indexed"] for result in results],
     }
     table = rows.groupby(["images", "is_copy", "is_new"], sort=False, as_index=False).sum()
-    return run.record("planted", TIDE, data, facts=facts, tables={"counts": table})
+    return run.record("planted", method, data, facts=facts, tables={"counts": table})
 
 
 def record_planted(run: Run) -> Record:
     """On the run's frames, and with `blocks` in its `retrain`, on SEE-AI's test blocks too."""
     if BLOCKS in run.retrain and run.dataset.name == KVASIR:
         try:
-            record_trials(run, block_jobs(run), True, SEE_AI_BLOCKS)
+            record_trials(run, block_jobs(run), True, MEMORISER, SEE_AI_BLOCKS)
         except UnavailableError as error:
             run.notice(f"{error} The audit was not tested on it.")
     return record_trials(run, planting_jobs(run), identified(run.frames).has_patients)

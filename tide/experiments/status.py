@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-import joblib
-
+from tide import machine
+from tide.data.left_out import lines_for
 from tide.experiments import (
     by_epoch,
     classification,
@@ -54,7 +54,7 @@ def keys_of(jobs: list[Job]) -> set[str]:
 
 
 def expected_time(run: Run, missing: list[Job], notebooks: int, extra: float) -> str:
-    device, cores = best_device().type, min(joblib.cpu_count(), MOST_WORKERS)
+    device, cores = best_device().type, min(machine.cores(), MOST_WORKERS)
     work = sum(job.seconds * (1 - run.store.share_done(job)) for job in missing)
     where = f"{cores} CPU cores" if cores > 1 else "one CPU core"
     estimate = f"about {duration(work / cores + NOTEBOOK_SECONDS * notebooks + extra)} on {where}"
@@ -84,5 +84,5 @@ def status(
     ]
     if (unused := sum(run.dataset.found.values()) - len(run.frames)) > 0:
         lines.append(f"Not used: {unused:,} frames that count as neither normal nor abnormal")
-    lines += map(str, run.frames.skipped)
+    lines += lines_for(run.frames.skipped)
     return "\n".join([*run.notices, *lines])

@@ -96,7 +96,9 @@ def mosaics(record: Record) -> Plot:
     return plot(record, "mosaic", "mosaic", caption, figure)
 
 
-def star(axes: Axes, values: dict[str, float], present: Collection[str] = ()) -> None:
+def star(
+    axes: Axes, values: dict[str, float], present: Collection[str] = (), smallest: float = 6
+) -> None:
     """As in the paper, a concept's name grows with its weight."""
     angles, radii = (
         np.linspace(0, 2 * np.pi, len(values), endpoint=False),
@@ -107,7 +109,9 @@ def star(axes: Axes, values: dict[str, float], present: Collection[str] = ()) ->
     axes.set(ylim=(0, 1), yticks=[0.5], yticklabels=[])
     axes.set_xticks(angles, [name.replace(" ", "\n") for name in values], parse_math=False)
     for label, name, radius in zip(axes.get_xticklabels(), values, radii, strict=True):
-        label.set(fontsize=6 + 4 * radius, fontweight="bold" if name in present else "normal")
+        label.set(
+            fontsize=smallest + 4 * radius, fontweight="bold" if name in present else "normal"
+        )
 
 
 @needs_each("stars")

@@ -27,9 +27,14 @@ def write_exhibits(exhibits: Sequence[Exhibit], folder: Path) -> None:
 
 
 def write_report(
-    path: Path, headline: str, notes: Sequence[str], exhibits: Sequence[Exhibit], folder: str
+    path: Path,
+    headline: str,
+    notes: Sequence[str],
+    exhibits: Sequence[Exhibit],
+    folder: str,
+    beside: Sequence[str] = (),
 ) -> None:
     """A plain page of exhibits, with their files in `folder` beside it."""
     write_exhibits(exhibits, files := path.parent / folder)
     values = {"headline": headline, "notes": notes, "exhibits": exhibits, "folder": files}
-    write_atomically(path, render("tide.report", "report.html", **values))
+    write_atomically(path, render("tide.report", "report.html", beside=beside, **values))

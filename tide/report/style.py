@@ -74,6 +74,10 @@ def number(values: pd.Series, form: str) -> pd.Series:
     return values.map(lambda value: "" if pd.isna(value) else format(value, form))
 
 
+def p_value(p: float) -> str:
+    return "under 0.001" if p < 0.001 else f"{p:.3f}"
+
+
 def plus_minus(means: pd.Series, deviations: pd.Series) -> pd.Series:
     return (number(means, ".1f") + " ± " + number(deviations, ".1f")).where(means.notna(), "")
 

@@ -19,7 +19,9 @@ def rate_table(
     """A row a reader and a column a measure, with the paper's beside it where `data` has that."""
     shown = {"Reader": [*readers, "Mean ± SD"]}
     for measure, part in data.set_index("reader").groupby("measure", sort=False):
-        cells = style.with_interval(part, "percent", ".1f").reindex(readers, fill_value="")
+        counts = part["right"].astype(str) + " of " + part["answers"].astype(str)
+        cells = style.with_interval(part, "percent", ".1f") + ", " + counts
+        cells = cells.reindex(readers, fill_value="")
         spread = f" ± {part['percent'].std():.1f}" if len(part) > 1 else ""
         shown[f"{measure} (%)"] = [*cells, f"{part['percent'].mean():.1f}{spread}"]
         if "paper_percent" in part:
@@ -35,7 +37,7 @@ def skill_table(data: pd.DataFrame, name: str, title: str, caption: str, stamped
             "Reader": data["reader"],
             "d-prime": style.number(data["d_prime"], "z.2f"),
             "Bias c": style.number(data["bias"], "z.2f"),
-            "p against chance": style.number(data["p_chance"], ".3f"),
+            "p against chance": data["p_chance"].map(style.p_value),
         }
     )
     if "median_seconds" in data:

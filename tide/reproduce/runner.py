@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from tide import paths
+from tide.data.left_out import lines_for
 from tide.experiments import cluster
 from tide.experiments.executor import compute_missing
 from tide.experiments.run import Run, open_run
@@ -53,7 +54,7 @@ def reproduce(
         run_notebooks(run, notebooks, parameters)
         raised = (n for notebook in find_notebooks() for n in notices_of(notebook, run.out))
         notices = [*dict.fromkeys([*unavailable, *raised]), *run.frames.notes]
-        notices += map(str, run.frames.skipped)
+        notices += lines_for(run.frames.skipped)
         committed = load_reference(paths.FIGURES) if unavailable else []
         headline = write_reproduction(
             run.out,

@@ -2,12 +2,13 @@
 
 import os
 import re
+import socket
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tide.atlas.atlas import Atlas
 from tide.atomic import removed_after
 from tide.errors import TideError
 from tide.sharing.model import open_model
@@ -47,23 +48,36 @@ def application(model: Path | None, atlas: Path | None, host: str, scratch: Path
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=[LOOPBACK, "localhost"])
     return gradio.mount_gradio_app(
         app,
-        page.build_page(opened, Atlas(atlas) if atlas else None, scratch),
+        page.build_page(opened, views.CurrentAtlas(atlas) if atlas else None, scratch),
         "",
         theme=gradio.themes.Default(
             primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["monospace"]
         ),
         css=page.CSS,
-        max_file_size=f"{page.MOST_UPLOAD_MB}mb",
+        head=page.HEAD,
+        max_file_size=f"{views.MOST_UPLOAD_MB}mb",
         ssr_mode=False,
         enable_monitoring=False,
     )
+
+
+def listening(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise TideError(
+            f"The page cannot listen on {host}:{port} ({cause}). Choose another with --port."
+        ) from error
 
 
 def serve(
     model: Path | None = None, atlas: Path | None = None, port: int = 7860, host: str = LOOPBACK
 ) -> None:
     """Runs until interrupted. Uploads and zips live in a folder that goes when it stops."""
-    with removed_after(Path(tempfile.mkdtemp(prefix="tide-"))) as scratch:
+    listener = listening(host, port)
+    with listener, removed_after(Path(tempfile.mkdtemp(prefix="tide-"))) as scratch:
         tempfile.tempdir = str(scratch)  # an upload lies there until it is whole
         os.environ.update(
             GRADIO_ANALYTICS_ENABLED="False",
@@ -82,4 +96,6 @@ def serve(
             "" if host == LOOPBACK else " Anyone who can reach it sees the atlas's frames."
         )
         print(f"Open http://{host}:{port} and press Ctrl+C here to stop.{open_to_all}", flush=True)
-        uvicorn.run(app, host=host, port=port, log_level="warning", timeout_graceful_shutdown=2)
+        settings = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(settings).run([listener])

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from PIL import Image
 
-from tide.atlas import pictures
+from tide.atlas import pictures, storage, wording
 from tide.atlas.atlas import Atlas
 from tide.atlas.cases import Case, read_case
 from tide.data.decode import encode_png
-from tide.errors import TideError
+from tide.errors import DataError, TideError
 from tide.names import DENSE_SIFT
 from tide.report.atlas_pictures import star
 from tide.sharing.generating import generate
@@ -23,6 +24,11 @@ from tide.study.kit import data_uri
 from tide.templates import render
 
 GRID, WALK, MOST_DOWNLOADED, MOST_NEIGHBOURS = 16, 8, 1000, 10
+MOST_UPLOAD_MB, PLAYED_FRAMES = 200, 48
+ACCEPTED = (
+    f"Drop one file of up to {MOST_UPLOAD_MB} MB: an image (JPEG, PNG, TIFF, BMP, WebP, GIF or "
+    "DICOM) or a video (MP4, MOV, AVI, MKV, WebM, MPEG or WMV)."
+)
 
 
 def png(image: np.ndarray) -> str:
@@ -87,33 +93,58 @@ def download(
 
 
 def star_plot(concepts: dict[str, float]) -> str:
-    figure, stream = Figure((2.3, 2.3), layout="constrained"), io.BytesIO()
-    star(figure.add_subplot(projection="polar"), concepts)
-    figure.savefig(stream, format="png", dpi=110)
+    figure, stream = Figure((2.9, 2.3), layout="constrained"), io.BytesIO()
+    star(figure.add_subplot(projection="polar"), concepts, smallest=10)
+    figure.savefig(stream, format="png", dpi=160)
     return data_uri(stream.getvalue(), "png")
 
 
-def neighbours(atlas: Atlas, upload: str | None, k: float | None) -> str:
+def animation(case: Case) -> str:
+    first, *others = map(Image.fromarray, case.frames[:: -(-len(case.frames) // PLAYED_FRAMES)])
+    first.save(stream := io.BytesIO(), "WEBP", save_all=True, append_images=others, duration=120)
+    return data_uri(stream.getvalue(), "webp")
+
+
+class CurrentAtlas:
+    """Opened again whenever a command has changed it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.opened = Atlas(folder)
+        self.opened.fetch_backbone()  # now, in the terminal, and not on the first query
+
+    def __call__(self) -> Atlas:
+        if storage.read_manifest(self.opened.folder) != self.opened.manifest:
+            self.opened = Atlas(self.opened.folder)
+        return self.opened
+
+
+def card(atlas: Atlas, case: Case, title: str, details: list[str], concepts: dict) -> dict:
+    piece = pictures.largest_piece(case)
+    return {
+        "title": title,
+        "details": details,
+        "picture": png(pictures.tile(piece.picture)),
+        "words": png(pictures.tile(pictures.with_words(piece, atlas.learned[DENSE_SIFT]))),
+        "film": animation(case) if len(case.frames) > 1 else "",
+        "star": star_plot(concepts) if concepts else "",
+    }
+
+
+def neighbours(current: CurrentAtlas, upload: str | None, k: float | None) -> str:
+    k = whole(k, "The number of cases", 1, MOST_NEIGHBOURS)
     if not upload:
         return ""
-
-    def card(case: Case, title: str, detail: str, concepts: dict[str, float]) -> dict[str, str]:
-        piece = pictures.largest_piece(case)
-        worded = pictures.with_words(piece, atlas.learned[DENSE_SIFT])
-        plain, words = (png(pictures.tile(picture)) for picture in (piece.picture, worded))
-        return {
-            "title": title,
-            "detail": detail,
-            "picture": plain,
-            "words": words,
-            "star": star_plot(concepts) if concepts else "",
-        }
-
-    query = read_case(upload)
-    answer = atlas.query(query, whole(k, "The number of cases", 1, MOST_NEIGHBOURS))
-    cards = [card(query, "Your case", query.name, answer["concepts"])]
+    try:
+        query = read_case(upload)
+    except DataError as error:
+        raise DataError(f"{str(error).rstrip('.')}. {ACCEPTED}") from error
+    atlas = current()
+    answer = atlas.query(query, k)
+    searched = f"Searched among {len(atlas):,} cases"
+    cards = [card(atlas, query, "Your case", [query.name, searched], answer["concepts"])]
     cards += [
-        card(atlas.case(n["case"]), n["label"], f"Distance {n['distance']:.3f}", n["concepts"])
+        card(atlas, atlas.case(n["case"]), n["label"], wording.details(n), n["concepts"])
         for n in answer["neighbours"]
     ]
-    return render("tide.serve", "neighbours.html", answer=answer, cards=cards)
+    lines = wording.summary_lines(answer)
+    return render("tide.serve", "neighbours.html", answer=answer, lines=lines, cards=cards)

@@ -1,6 +1,7 @@
 """What `tide evaluate` compares: the frames a generator saw, frames it did not, and its images."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +49,7 @@ def apart(seen: Frames, unseen: Frames) -> tuple[Frames, Frames, np.ndarray]:
     """Both under one id a patient, and the held-out frames that may be a training patient's."""
     images, count = [*seen.images, *unseen.images], len(seen)
     columns = (np.r_[seen.patients, unseen.patients], np.r_[seen.names, unseen.names])
-    ours, theirs = np.split(np.array(one_id_each(*columns, images)[0]), [count])
+    ours, theirs = np.split(np.array(one_id_each(*columns, partial(twins, images))[0]), [count])
     doubtful = np.isin(theirs, ours[ours != ""]) | of_unknown_patients(theirs)
     for pair in twins(images, ["seen"] * count + ["unseen"] * len(unseen)):
         doubtful[max(pair) - count] = True

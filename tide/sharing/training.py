@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import joblib
 import numpy as np
 from filelock import FileLock
 
@@ -22,6 +21,7 @@ from tide.experiments import generation
 from tide.experiments.executor import results_of, shared_threads, worker_count
 from tide.experiments.status import duration
 from tide.experiments.store import Store
+from tide.machine import cores
 from tide.models.trainer import seconds_a_step, using_threads
 from tide.outputs import claim_output, refuse_other
 from tide.profiles import LAPTOP, METHODS, REAL, SWELL, Recipe
@@ -169,7 +169,7 @@ def finish(model: Model, say: Say) -> None:
     slots = [model.slot(f"weights-{index}") for index in range(len(jobs))]
     if not all(slot.load() for slot in slots):
         left = sum(job.seconds * (1 - store.share_done(job)) for job in jobs)
-        wait = duration(left / min(len(jobs), joblib.cpu_count()))
+        wait = duration(left / min(len(jobs), cores()))
         say(f"Training {card.title} for {card.recipe.schedule.steps:,} steps: about {wait}.")
         for slot, result in zip(slots, results_of(jobs, store, share_cores=True), strict=True):
             slot.save(result)

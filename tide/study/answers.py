@@ -42,6 +42,8 @@ class Submission(NamedTuple):
     reader: str
     answers: dict[int, str]
     seconds: dict[int, float]
+    sitting: str = ""  # the same in every file that one browser saved
+    saved: float = 0  # when
 
 
 def entries(path: Path, study: str) -> Iterator[Entry]:
@@ -86,7 +88,20 @@ def submissions(path: Path, key: dict[str, Any]) -> list[Submission]:
         own.seconds[int(item)] = as_number(seconds)
     if not found:
         raise DataError("it holds no answer")
-    return list(found.values())
+    file = {} if path.suffix.lower() in tables.SUFFIXES else read_versioned(path, FORMAT_VERSION)
+    sitting, saved = str(file.get("sitting", "")), as_number(file.get("saved", 0))
+    return [submission._replace(sitting=sitting, saved=saved) for submission in found.values()]
+
+
+def latest(own: list[Submission], notes: list[str]) -> list[Submission]:
+    """Of the files from one browser, the one that was saved last is the reader's last word."""
+    last = {x.sitting or id(x): x for x in sorted(own, key=lambda submission: submission.saved)}
+    notes += (
+        f"Replaced: {x.source}, by {x.reader}'s later {last[x.sitting].source}."
+        for x in own
+        if x.sitting and x is not last[x.sitting]
+    )
+    return list(last.values())
 
 
 def fullest(own: list[Submission], notes: list[str]) -> Submission | None:
@@ -105,10 +120,11 @@ def fullest(own: list[Submission], notes: list[str]) -> Submission | None:
     return best
 
 
-def is_complete(submission: Submission, items: list[dict[str, Any]]) -> bool:
-    """A learner need not try every level, only finish those begun."""
-    begun = {items[item - 1].get("level") for item in submission.answers}
-    return len(submission.answers) == sum(item.get("level") in begun for item in items)
+def finished(submission: Submission, items: list[dict[str, Any]]) -> list[int]:
+    """The items of the levels that were finished. A kit without levels has one."""
+    levels = [item.get("level") for item in items]
+    unfinished = {x for number, x in enumerate(levels, 1) if number not in submission.answers}
+    return [number for number, level in enumerate(levels, 1) if level not in unfinished]
 
 
 def read_answers(
@@ -127,29 +143,21 @@ def read_answers(
     for reader, items in key["kits"].items():
         if reader not in by_reader:
             notes.append(f"No answers from {reader}.")
-        elif used := fullest(by_reader[reader], notes):
-            if not is_complete(used, items):
+        elif used := fullest(latest(by_reader[reader], notes), notes):
+            whole = finished(used, items)
+            if rest := len(used.answers) - len(whole):
                 fate = (
                     "Partial, and counted"
                     if partial
                     else "Left out as partial (--partial counts it)"
                 )
-                notes.append(
-                    f"{fate}: {used.source}, {len(used.answers)} of {reader}'s {len(items)} "
-                    f"answers."
-                )
-                if not partial:
-                    continue
-            for item, answer in sorted(used.answers.items()):
-                rows.append(
-                    {
-                        "reader": reader,
-                        "item": item,
-                        "answer": answer,
-                        "seconds": used.seconds[item],
-                        **items[item - 1],
-                    }
-                )
+                which = "in unfinished levels" if whole else f"of {len(items)}"
+                notes.append(f"{fate}: {used.source}, {reader}'s {rest} answers {which}.")
+            rows += [
+                {"reader": reader, "item": item, "answer": used.answers[item]}
+                | {"seconds": used.seconds[item], **items[item - 1]}
+                for item in (sorted(used.answers) if partial else whole)
+            ]
     if not rows:
         raise DataError("\n".join(["There are no answers to score.", *notes]))
     return pd.DataFrame(rows), notes

@@ -162,8 +162,12 @@ def make_training(
     def deal(rng: np.random.Generator) -> Kit:
         kit = Kit()
         for level, places in zip(LEVELS, levels, strict=True):
+            secret = set(np.concatenate(levels).tolist())  # levels can be taken in any order
             for place in rng.permutation(places).tolist():
-                near = gallery.ranked(place, NEIGHBOURS)[:NEIGHBOURS]
+                secret.remove(place)
+                near = [x for x in gallery.ranked(place, NEIGHBOURS) if x not in secret][
+                    :NEIGHBOURS
+                ]
                 screen = {
                     "level": level,
                     "heading": level,

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from tide.atlas.cli import Folder, Json
+from tide.atlas.cli import Folder
+from tide.options import Columns, Json
 
 app = typer.Typer(help="Run reader studies.", no_args_is_help=True, rich_markup_mode=None)
 make = typer.Typer(
@@ -44,6 +45,7 @@ def turing(
     size: Annotated[int | None, typer.Option(help="Default: the smaller set's, up to 256.")] = None,
     seed: Seed = None,
     names: Named = None,
+    columns: Columns = "",
 ) -> None:
     """Real or synthetic?"""
     from tide.study.turing import make_turing
@@ -101,4 +103,5 @@ def score(
 
     scores = score(study, answers, out, partial)
     print(json.dumps(scores.summary(), indent=2) if as_json else scores)
+    print(*(f"Wrote {scores.folder / name}" for name in scores.files), sep="\n", file=sys.stderr)
     print(f"Open {scores.folder / 'report.html'}", file=sys.stderr)

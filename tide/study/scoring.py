@@ -27,6 +27,7 @@ class Scores:
     tables: list[Table]
     notes: list[str]
     folder: Path
+    files: list[str]
 
     def __str__(self) -> str:
         tables = (f"{t.title}\n{t.shown.to_string(index=False)}\n{t.caption}" for t in self.tables)
@@ -86,10 +87,16 @@ def score(
     size = f" · Images of {key['size']} px" if "size" in key else ""
     stamp = f"Data: {len(given):,} answers of {given['reader'].nunique()} reader(s){size}"
     tables, files = SCORERS[key["kind"]](given, stamp)
+    files["answers.csv"] = given
     with new_folder(folder) as staging:
-        for name, table in (files | {"answers.csv": given}).items():
-            (staging / name).write_text(spreadsheet(table), encoding="utf-8")
+        for name, table in files.items():
+            (staging / name).write_bytes(spreadsheet(table).encode())
         write_report(
-            staging / "report.html", f"Reader study: {key['kind']}", notes, tables, "tables"
+            staging / "report.html",
+            f"Reader study: {key['kind']}",
+            notes,
+            tables,
+            "tables",
+            list(files),
         )
-    return Scores(tables, notes, folder)
+    return Scores(tables, notes, folder, list(files))

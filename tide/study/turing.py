@@ -9,6 +9,7 @@ import numpy as np
 from tide.atomic import refuse_used
 from tide.audit.index import Audit
 from tide.data.frames import Frames
+from tide.data.left_out import lines_for
 from tide.data.reader import Source, as_frames
 from tide.errors import DataError, TideError
 from tide.metrics.answers import MIXED, REAL, SYNTHETIC
@@ -113,7 +114,7 @@ def make_turing(
         lambda: masked,
         {"size": size},
     )
-    skipped = [*map(str, theirs.skipped), *map(str, ours.skipped)]
+    skipped = lines_for([*theirs.skipped, *ours.skipped])
     return "\n".join(
         [
             *skipped,

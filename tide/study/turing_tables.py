@@ -6,6 +6,7 @@ import pandas as pd
 from tide.metrics.answers import HALVES, MIXED, REAL, SYNTHETIC, skills
 from tide.metrics.readers import POWER, Pooled, pooled
 from tide.report.exhibit import Table
+from tide.report.style import p_value
 from tide.report.turing import skill_table
 from tide.study.tallies import agreement_table, rates
 
@@ -52,11 +53,16 @@ def equivalence_table(mixed: pd.DataFrame, stamp: str) -> list[Table]:
     mixed = mixed[~mixed["reader"].isin(list(one_key_readers(mixed)))]
     if mixed.empty:
         return []
+    counts = mixed["reader"].value_counts(sort=False)
+    short = counts.index[counts < counts.max()].tolist()
+    mixed = mixed[~mixed["reader"].isin(short)]
     grid = mixed.pivot(index="reader", columns=["truth", "path"], values="right").dropna(axis=1)
     truths = grid.columns.get_level_values("truth")
     if min((truths == kind).sum() for kind in HALVES) < 2:
         return []
     found = pooled(grid[REAL].to_numpy(), grid[SYNTHETIC].to_numpy(), MARGIN)
+    if len(grid) == 1:  # there is no pooling, and the reader's own exact test serves
+        found = found._replace(p_chance=skills(mixed)["p_chance"].item())
     verdict = verdict_on(found)
     needed = (
         f"{found.images_needed:,.0f}"
@@ -65,11 +71,12 @@ def equivalence_table(mixed: pd.DataFrame, stamp: str) -> list[Table]:
     )
     cells = {
         "Readers, and images that all answered": f"{len(grid)}, {grid.shape[1]}",
+        "Right answers": f"{grid.to_numpy().sum():,} of {grid.size:,}",
         "Accuracy (%), 95% interval": "{:.1f} ({:.1f} to {:.1f})".format(
             *(100 * x for x in found[:3])
         ),
-        "p against chance": f"{found.p_chance:.3f}",
-        f"p for equivalence, within {100 * MARGIN:.0f} points of 50": f"{found.p_equivalence:.3f}",
+        "p against chance": p_value(found.p_chance),
+        f"p for equivalence, within {100 * MARGIN:.0f} points of 50": p_value(found.p_equivalence),
         "Verdict": verdict,
         f"Images needed to show equivalence, at {POWER:.0%} power": needed,
     }
@@ -78,6 +85,7 @@ def equivalence_table(mixed: pd.DataFrame, stamp: str) -> list[Table]:
         "reject chance is not proof of realism: only equivalence is evidence of it, and only at "
         "this image size."
         + (" With one reader, it speaks of that reader alone." if len(grid) == 1 else "")
+        + (f" Left out, for not finishing this test: {', '.join(short)}." if short else "")
     )
     data = pd.DataFrame([found._asdict() | {"verdict": verdict}]).replace(np.inf, np.nan)
     shown = pd.DataFrame(cells.items(), columns=["Measure", "Result"])

@@ -9,10 +9,10 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 import numpy as np
-import requests
 
 from tide.atlas.cases import SIDE, Case, read_cases
 from tide.data import bulk, decode, files, kvasir, layouts
+from tide.data.download import DownloadError, fetch
 from tide.data.fibre_phantom import TISSUES, fibre_video
 from tide.data.white import White
 from tide.errors import UnavailableError
@@ -119,10 +119,7 @@ def kather(download: bool) -> StandIn:
                 f"{KATHER} is not cached, and no download was asked for. {advice}"
             )
         try:
-            kvasir.fetch(KATHER_URL, KATHER_CHECKSUM, folder / ".download" / "tiles.zip")
-        except (requests.RequestException, OSError) as error:
-            raise UnavailableError(
-                f"{KATHER} cannot be fetched ({type(error).__name__}). {advice}"
-            ) from error
-        (folder / ".download" / "tiles.zip").replace(folder / "tiles.zip")
+            fetch(KATHER_URL, KATHER_CHECKSUM, folder / "tiles.zip")
+        except (DownloadError, OSError) as error:
+            raise UnavailableError(f"{KATHER} cannot be fetched: {error}. {advice}") from error
     return StandIn(KATHER, list(in_grey(read_cases(folder)[0])))

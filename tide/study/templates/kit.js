@@ -6,17 +6,36 @@ let total = 0;
 for (const screen of kit.screens) screen.items = screen.asked.map(() => ++total);
 const levels = [...new Set(kit.screens.map((screen) => screen.level).filter(Boolean))];
 
-let state = { answers: {}, level: null, begun: false };
+// A sitting is one reader's work in one browser. `practice` holds a level that is being repeated.
+const freshState = () => ({ sitting: Math.random().toString(36).slice(2), answers: {}, times: {}, practice: null, level: null, begun: false });
+let state = freshState(), known = null;
 let shownAt = 0, hiddenAt = 0, players = [], keys = {}, clickedLast = false;
 
+/** Takes up what another tab has stored. True if that was news to this one. */
 function recall() {
-  try { state = JSON.parse(localStorage.getItem(storageKey)) || state; } catch { /* keep() warns */ }
+  try {
+    const stored = localStorage.getItem(storageKey);
+    if (stored === known || !byId("unsaved").hidden) return false;
+    state = { ...freshState(), ...JSON.parse(known = stored) };
+    return true;
+  } catch { return false; } // keep() warns
 }
 
-function keep(change) {
-  if (byId("unsaved").hidden) recall(); // another tab may have answered meanwhile
+/** A tab that has fallen behind changes nothing, and shows where the reader now is. */
+function keep(change, then = advance) {
+  if (recall()) return catchUp();
   change();
-  try { localStorage.setItem(storageKey, JSON.stringify(state)); } catch { byId("unsaved").hidden = false; }
+  try { localStorage.setItem(storageKey, known = JSON.stringify(state)); } catch { byId("unsaved").hidden = false; }
+  then();
+}
+
+function catchUp() {
+  advance();
+  tell("This page has caught up with your answers in another tab.");
+}
+
+function tell(text) {
+  Object.assign(byId("status"), { textContent: text, hidden: !text });
 }
 
 function element(tag, properties, ...children) {
@@ -51,89 +70,129 @@ function figure(place, caption) {
 }
 
 const choices = (...buttons) => element("div", { className: "choices" }, ...buttons);
-const isDone = (screen) => screen.items.every((item) => state.answers[item]);
-const inPlay = () => kit.screens.filter((screen) => !levels.length || screen.level === state.level);
+const given = () => state.practice ?? state.answers;
+const screensOf = (level) => kit.screens.filter((screen) => !level || screen.level === level);
+const itemsOf = (level) => screensOf(level).flatMap((screen) => screen.items);
+const screenOf = (item) => kit.screens.find((screen) => screen.items.includes(item));
+const answered = (level, answers = state.answers) => itemsOf(level).filter((item) => answers[item]).length;
+const isFinished = (level) => answered(level) === itemsOf(level).length;
 
 function draw(build) {
   players.splice(0).forEach(clearInterval);
   keys = {};
+  tell("");
   byId("screen").replaceChildren(...build().filter(Boolean));
-  const items = (inPlay().length ? inPlay() : kit.screens).flatMap((screen) => screen.items);
-  const done = items.filter((item) => state.answers[item]).length;
-  Object.assign(byId("progress"), { max: items.length, value: done });
-  byId("count").textContent = `${done} of ${items.length}`;
+  const done = answered(state.level, given()), all = itemsOf(state.level).length;
+  Object.assign(byId("progress"), { max: all, value: done });
+  byId("count").textContent = `${done} of ${all}`;
   shownAt = performance.now();
 }
 
-function answer(screen, item, option) {
-  const seconds = Math.round(performance.now() - shownAt) / 1000;
-  keep(() => { state.answers[item] = (screen.level && state.answers[item]) || { item, answer: option, seconds }; });
-  if (screen.level) draw(() => feedback(screen));
-  else if (isDone(screen)) advance();
-  else draw(() => question(screen));
+function advance() {
+  const next = itemsOf(state.level).find((item) => !given()[item]);
+  draw(!state.begun || (levels.length && !state.level) ? welcome : next ? () => question(next) : end);
 }
 
-function question(screen) {
-  const active = screen.items.find((item) => !state.answers[item]) ?? screen.items[0];
-  const cards = screen.items.map((item, index) => element("div", { className: item === active ? "active" : "" },
+const show = (item) => (item > total ? advance() : draw(() => question(item)));
+
+/** After an answer: the rest of its screen, then the next screen. */
+function moveOn(item) {
+  const { items } = screenOf(item);
+  show(items.includes(item + 1) ? item + 1 : items.find((other) => !given()[other]) ?? item + 1);
+}
+
+function answer(item, option) {
+  const elapsed = Math.round(performance.now() - shownAt) / 1000;
+  keep(
+    () => { given()[item] = { item, answer: option, seconds: state.times[item] ??= elapsed }; },
+    () => (levels.length ? draw(() => feedback(screenOf(item))) : moveOn(item)),
+  );
+}
+
+function question(active) {
+  const screen = screenOf(active), rated = "reference" in screen;
+  const cards = screen.items.map((item, index) => element("div", { className: item === active ? "card active" : "card" },
     figure(screen.asked[index], `Number ${item}`),
     choices(...kit.options.map((option, n) => {
-      const made = button(option, () => answer(screen, item, option), item === active && n < 9 ? `${n + 1}` : "");
-      made.setAttribute("aria-pressed", state.answers[item]?.answer === option);
+      const made = button(option, () => answer(item, option), item === active && n < 9 ? `${n + 1}` : "");
+      made.setAttribute("aria-pressed", given()[item]?.answer === option);
       return made;
     }))));
-  const rated = "reference" in screen;
+  const tabs = rated && element("div", { className: "tabs" }, ...screen.items.map((item) => {
+    const made = button(`${item}${given()[item] ? " ✓" : ""}`, () => show(item));
+    made.setAttribute("aria-current", item === active);
+    return made;
+  }));
   return [
     element("h1", {}, [screen.heading, screen.question].filter(Boolean).join(": ")),
     element("div", { className: rated ? "row rated" : "row" }, rated && figure(screen.reference, "Reference"), ...cards),
-    back(kit.screens.indexOf(screen)),
+    element("nav", {}, ...(levels.length ? [leave()] : [back(screen.items[0], active), tabs, forward(screen)])),
   ];
 }
 
-function back(place) {
-  return !levels.length && place > 0 && button("Back", () => draw(() => question(kit.screens[place - 1])), "Backspace");
+/** Back shows the screen before `first`. Among several ratings, Backspace undoes just one. */
+function back(first, active = first) {
+  if (active === 1) return false;
+  const last = active - 1, before = () => show(screenOf(first - 1).items[0]);
+  const undo = () => keep(() => delete state.answers[last], () => show(last));
+  keys.Backspace = screenOf(last).items.length > 1 ? undo : before;
+  return first > 1 && button("Back", before, "ArrowLeft");
 }
 
+function forward(screen) {
+  const isDone = screen.items.every((item) => given()[item]);
+  return isDone && button("Next", () => show(screen.items.at(-1) + 1), "ArrowRight");
+}
+
+const leave = () => button("Choose a level", () => keep(() => Object.assign(state, { level: null, practice: null })), "Escape");
+
 function feedback(screen) {
-  const said = state.answers[screen.items[0]].answer, right = said === screen.truth;
+  const said = given()[screen.items[0]].answer, right = said === screen.truth;
   return [
     element("h1", { className: right ? "right" : "wrong" }, right ? `Right: ${said}` : `You said ${said}. It is ${screen.truth}.`),
     element("div", { className: "row feedback" }, figure(screen.asked[0], `This case: ${screen.truth}`),
       ...screen.nearest.map((near) => figure(near.case, `Similar case: ${near.label}`))),
-    choices(button("Next", advance, "Enter")),
+    element("nav", {}, button("Next", advance, "Enter"), leave()),
   ];
 }
 
-function score(level) {
-  const screens = kit.screens.filter((screen) => screen.level === level);
-  const right = screens.filter((screen) => state.answers[screen.items[0]]?.answer === screen.truth);
-  return screens.every(isDone) ? `${level}: ${right.length} of ${screens.length} right` : level;
+function score(level, answers) {
+  const screens = screensOf(level), done = answered(level, answers);
+  const right = screens.filter((screen) => answers[screen.items[0]]?.answer === screen.truth).length;
+  if (done === screens.length) return `${level}: ${right} of ${done} right`;
+  return done ? `${level}: go on from ${done} of ${screens.length}` : level;
 }
 
 function begin(level) {
-  keep(() => Object.assign(state, { begun: true, level }));
-  advance();
+  keep(() => Object.assign(state, { begun: true, level, practice: level && isFinished(level) ? {} : null }));
 }
 
-const levelButtons = () => choices(...levels.map((level, n) => button(score(level), () => begin(level), `${n + 1}`)));
-const welcome = () => [byId("welcome").content.cloneNode(true), levels.length ? levelButtons() : choices(button("Start", () => begin(null), "Enter"))];
+function startAgain() {
+  if (confirm("Forget all your answers, and start again?")) keep(() => { state = freshState(); });
+}
+
+const levelMenu = () => [
+  choices(...levels.map((level, n) => button(score(level, state.answers), () => begin(level), `${n + 1}`))),
+  levels.some(isFinished) && element("p", {}, "Pick a finished level to repeat it. Only your first try is saved."),
+  answered() && element("nav", {}, button("Start again", startAgain)),
+];
+const welcome = () => [byId("welcome").content.cloneNode(true), ...(levels.length ? levelMenu() : [choices(button("Start", () => begin(null), "Enter"))])];
 const end = () => [
-  element("h1", {}, levels.length ? score(state.level) : "Finished. Thank you."),
+  element("h1", {}, levels.length ? score(state.level, given()) : "Finished. Thank you."),
   element("p", {}, "Save your answers, and send the file to the organiser."),
-  choices(button("Save my answers as a file", save, "Enter"), back(kit.screens.length)),
-  levels.length && levelButtons(),
+  choices(button("Save my answers as a file", save, "Enter"), !levels.length && back(total + 1)),
+  ...(levels.length ? levelMenu() : []),
 ];
 
-function advance() {
-  const next = inPlay().find((screen) => !isDone(screen));
-  draw(!state.begun ? welcome : next ? () => question(next) : end);
-}
-
 function save() {
-  keep(() => {});
-  const { format_version, study, reader } = kit;
-  const content = JSON.stringify({ format_version, study, reader, answers: Object.values(state.answers) });
+  if (recall()) advance();
+  const { format_version, study, reader } = kit, answers = Object.values(state.answers);
+  const content = JSON.stringify({ format_version, study, reader, sitting: state.sitting, saved: Date.now(), answers });
   element("a", { href: URL.createObjectURL(new Blob([content], { type: "application/json" })), download: kit.file }).click();
+  const unfinished = levels.filter((level) => answered(level) && !isFinished(level));
+  const warning = unfinished.length ? `You have not finished ${unfinished.join(" or ")}, and only finished levels are scored.`
+    : !answers.length || (!levels.length && !isFinished()) ? "You have not finished, so save again when you have." : "";
+  tell(`Saved ${answers.length} of ${total} answers in your downloads, as ${kit.file}. ${warning}`);
 }
 
 byId("save").onclick = save;
@@ -148,6 +207,9 @@ document.addEventListener("visibilitychange", () => { // time away from the tab 
   if (document.hidden) hiddenAt = performance.now();
   else shownAt += performance.now() - Math.max(hiddenAt, shownAt);
 });
+for (const news of ["storage", "focus"]) addEventListener(news, () => recall() && catchUp());
 addEventListener("beforeunload", (event) => byId("unsaved").hidden || event.preventDefault());
+byId("no-script").remove();
+byId("bar").hidden = false;
+recall();
 keep(() => {});
-advance();
