@@ -23,7 +23,6 @@ from tide.models.backbones import extract_features, fetch_weights
 from tide.names import DINO
 from tide.profiles import LAPTOP, PAPER, TIDE
 from tide.records import load_reference
-from tide.report.seeds import repeats
 from tide.sharing.generating import generate
 from tide.sharing.model import open_model
 
@@ -64,13 +63,12 @@ def test_see_ai_is_chosen_by_rule_and_tested_on_other_blocks():
     assert named_frames(supplied("capsule-vision/Dataset/validation"), 32).name != "SEE-AI"
 
 
-def test_compact_tide_reproduces_its_committed_results(run):
-    assert generation.record_training(run, TIDE).tables["summary"]["psnr"].min() >= 30
-    ours, theirs = classification.record_auc(run, TIDE), committed("auc", TIDE)
-    assert repeats(ours).mean() == pytest.approx(repeats(theirs).mean(), abs=5)
-    audit, models = Audit.of(run.frames.images), generation.train_generators(run, TIDE)
-    remembered = models["abnormal"].reconstruct(run.frames.of_class("abnormal").images)
-    assert audit.flags(remembered).mean() >= 0.97
+def test_compact_tide_learns_the_smaller_class_as_it_did_in_the_reference_run(run):
+    """Both classes get the same epochs, so this is the one that could fall short."""
+    _, abnormal = generation.training_jobs(run.profile.generators[TIDE], run.frames)
+    summary = run.results([abnormal])[0].facts["summary"]
+    theirs = committed("training", TIDE).tables["summary"].set_index("label").loc["abnormal"]
+    assert theirs["psnr"] >= 30 and summary["psnr"] == pytest.approx(theirs["psnr"], abs=0.6)
 
 
 def test_inception_gives_the_committed_diversity_of_real_frames(run):

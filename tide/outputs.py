@@ -21,6 +21,7 @@ SIGNS = (
     ("report", {"nearest.csv", "closest_pairs.png"}),
     ("run", {"records", "notebooks"}),
     ("run", {"report.html", "figures"}),
+    ("list", {"left-out.csv"}),
     ("lab", {"00_index.ipynb"}),
 )
 

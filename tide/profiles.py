@@ -117,41 +117,41 @@ COMPACT_STYLEGAN = {
     "compact": True, "widths": (192, 64, 32), "depth": 1, "latent": 128, "mapping": 2,
     "mapping_rate": 0.1, "r1_weight": 10, "path_weight": 0, "mixing": 0.5,
 }  # fmt: skip
-TINY_VAE = {"widths": (8, 16)}
+TINY_VAE = {"widths": (16,)}
 
 # In the order of the paper's Table I, then this project's own. A new generator is a line here.
 GENERATORS = {
     "tsgan": Method(
         "TS-GAN",
-        laptop=Recipe("tsgan", adversarial(16, 5e-4, 0.5, steps=10_400), 400, COMPACT_TSGAN),
+        laptop=Recipe("tsgan", adversarial(16, 5e-4, 0.5, steps=10_400), 330, COMPACT_TSGAN),
         paper=Recipe("tsgan", adversarial(16, 2e-4, 0.5, **PUBLISHED_GAN), 1.2, pretrained=VGG),
         tiny={"down": (16,), "up": (16, 16), "critic": (16, 16)},
     ),
     "cyclegan": Method(
         "CycleGAN",
-        laptop=Recipe("cyclegan", adversarial(16, 5e-4, 0.5, steps=4800), 190, COMPACT_CYCLEGAN),
+        laptop=Recipe("cyclegan", adversarial(16, 5e-4, 0.5, steps=4800), 170, COMPACT_CYCLEGAN),
         paper=Recipe("cyclegan", adversarial(16, 2e-4, 0.5, **PUBLISHED_GAN), 0.4),
         tiny={"widths": (16,), "blocks": 1, "critic": (16, 16)},
     ),
     "stylegan2": Method(
         "StyleGAN2",
-        laptop=Recipe("stylegan2", adversarial(16, 5e-3, 0.0, steps=5800), 225, COMPACT_STYLEGAN),
+        laptop=Recipe("stylegan2", adversarial(16, 5e-3, 0.0, steps=5800), 215, COMPACT_STYLEGAN),
         paper=Recipe("stylegan2", adversarial(32, 2e-3, 0.0, **PUBLISHED_GAN), 0.12),
         tiny={"widths": (16, 16), "latent": 16},
     ),
     "endovae": Method(
         "EndoVAE",
-        laptop=Recipe("compact-endovae", COMPACT_VAE, 130),
+        laptop=Recipe("compact-endovae", COMPACT_VAE, 125),
         paper=Recipe("endovae", PUBLISHED, 10),
         tiny=TINY_VAE,
         smoke_steps=100,
     ),
     TIDE: Method(
         "TIDE",
-        laptop=Recipe("compact-tide", COMPACT_VAE, 130),
+        laptop=Recipe("compact-tide", COMPACT_VAE, 125),
         paper=Recipe("tide", PUBLISHED, 1.5, {"encoder": "described"}),
         tiny=TINY_VAE,
-        smoke_steps=300,
+        smoke_steps=200,
     ),
     SWELL: Method(
         "Swell",

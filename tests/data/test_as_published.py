@@ -65,6 +65,7 @@ def test_a_workbook_beside_the_images_is_used_and_what_it_omits_is_named(shipped
         ({"a": BARE, "b": [x.replace(",U", ",E") for x in BARE]}, "a.csv and b.csv each give"),
         ({"a": ["Bild,Befund,Teil", *BARE[1:]]}, "seem to be: Bild, Befund, Teil.*--columns"),
         ({"a": [*ONE_HOT[:3], "2.png,site,1,1"]}, "line 4 has a 1 under both N and U"),
+        ({"a": [*ONE_HOT[:8], "7.png,site,0,x"]}, "line 9, U: 'x' is not 0 or 1"),
     ],
 )
 def test_a_label_file_that_cannot_be_used_is_named(shipped, contents, message):
@@ -134,7 +135,7 @@ def test_a_long_list_of_what_was_left_out_goes_to_a_file(tree, tmp_path):
         (tree / "normal" / f"{index}.{'doc' if index % 4 else 'jpg'}").write_text("no picture")
     lines = read_frames(tree).describe().splitlines()
     assert len(lines) < 10 and lines[-2].startswith("  150 such as normal/1.doc (not a supported")
-    (listed,) = (tmp_path / "output" / "left-out").glob("*.csv")
+    (listed,) = (tmp_path / "output" / "left-out").glob("*/*.csv")
     assert str(listed) in lines[-3] and len(listed.read_text().splitlines()) == 201
 
 

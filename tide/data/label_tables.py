@@ -11,6 +11,7 @@ from tide.data.tables import Layout, Line, NoHeaderError, as_number, read_lines
 from tide.errors import DataError
 
 NAMED_COLUMNS = "TIDE_COLUMNS"
+FLAGS = 0.8  # a column with more of its cells 0 or 1 is a class's
 TOTALS = r"((grand|sub) ?)?(totals?|sum|count)\b[^./]*"
 ROUNDED = r"\d[.,]\d+[Ee]\+\d+"
 ID = "(id|no|nr|num|number|code|name|key|identifier|ref|uid|hash)"
@@ -58,6 +59,10 @@ def without_totals(lines: list[Line]) -> list[Line]:
     return [line for line in lines if not re.fullmatch(TOTALS, line.cells["path"], re.IGNORECASE)]
 
 
+def is_flag(cell: str) -> bool:
+    return as_number(cell or 0) in (0, 1)
+
+
 def from_one_hot(table: Path, layout: Layout, most: int | None) -> list[Line] | None:
     """Each line with the label whose column holds its 1. None if the table has no such columns."""
     others = {name: x for name, x in layout.columns.items() if name != "label"}
@@ -69,11 +74,14 @@ def from_one_hot(table: Path, layout: Layout, most: int | None) -> list[Line] | 
     classes = [
         name
         for name in (lines[0].cells if lines else ())
-        if name not in COLUMNS and all(as_number(x.cells[name] or 0) in (0, 1) for x in lines)
+        if name not in COLUMNS and sum(is_flag(x.cells[name]) for x in lines) > FLAGS * len(lines)
     ]
+    classes = [name for name in classes if any(line.cells[name] for line in lines)]
     if len(classes) < 2:
         return None
     for number, cells in lines:
+        if odd := next((name for name in classes if not is_flag(cells[name])), None):
+            raise DataError(f"{table.name}, line {number}, {odd}: {cells[odd]!r} is not 0 or 1.")
         if len(marked := [name for name in classes if as_number(cells[name]) == 1]) > 1:
             raise DataError(
                 f"{table.name}, line {number} has a 1 under both {marked[0]} and {marked[1]}, and "

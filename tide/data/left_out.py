@@ -40,9 +40,9 @@ def lines_for(skipped: Sequence[Skipped]) -> list[str]:
 
 def listed_in(skipped: Sequence[Skipped]) -> str:
     table = spreadsheet([entry._asdict() for entry in skipped])
-    name = f"{hashlib.sha256(table.encode()).hexdigest()[:8]}.csv"
+    folder = paths.output_root() / "left-out" / hashlib.sha256(table.encode()).hexdigest()[:8]
     try:
-        file = claim_output(paths.output_root() / "left-out", "lists") / name
+        file = claim_output(folder, "list") / "left-out.csv"
         write_atomically(file, table)
     except (OSError, TideError):
         return "`tide inspect --json` lists them."

@@ -77,7 +77,7 @@ class Vae(Generator):
             raise TrainingError(
                 f"The posterior collapsed: the KL is {log['kl']:.3f} nats, under {COLLAPSED_KL}, "
                 "so the decoder ignores its latents and every sample is the same picture. "
-                "The frames may be too few or too alike."
+                "The training may be too short, or the frames too few or too alike."
             )
 
     @torch.no_grad()

@@ -19,8 +19,9 @@ def rate_table(
     """A row a reader and a column a measure, with the paper's beside it where `data` has that."""
     shown = {"Reader": [*readers, "Mean ± SD"]}
     for measure, part in data.set_index("reader").groupby("measure", sort=False):
-        counts = part["right"].astype(str) + " of " + part["answers"].astype(str)
-        cells = style.with_interval(part, "percent", ".1f") + ", " + counts
+        cells = style.with_interval(part, "percent", ".1f")
+        if "right" in part:
+            cells += ", " + part["right"].astype(str) + " of " + part["answers"].astype(str)
         cells = cells.reindex(readers, fill_value="")
         spread = f" ± {part['percent'].std():.1f}" if len(part) > 1 else ""
         shown[f"{measure} (%)"] = [*cells, f"{part['percent'].mean():.1f}{spread}"]

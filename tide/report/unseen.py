@@ -177,7 +177,8 @@ def planted_table(found: list[Record]) -> Table:
         "In each trial some patients' frames are indexed and copied, and other patients' should "
         "pass. A copy counts only if it is flagged and traced to its own patient. The audit was "
         "taught on SEE-AI's training blocks, and its settings were chosen on the validation blocks "
-        "and the phantom, except one weight that was set by eye on TIDE's Kvasir-Capsule samples. "
+        "and the phantom, except one weight that was set by eye on the memoriser's Kvasir-Capsule "
+        "samples. "
         f"{indexes}{groups_of(found)} {NO_GUARANTEE}"
     )
     return Table("copy_audit", "The copy audit, tested", caption, stamp(found), data, shown)

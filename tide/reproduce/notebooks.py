@@ -17,6 +17,7 @@ from tide.errors import TideError
 from tide.experiments.run import NOTICES
 from tide.experiments.status import WORK
 
+OPTIONAL = {"seed"}  # parameters that only the notebooks with a use for them take
 THIS_KERNEL = {"JUPYTER_PREFER_ENV_PATH": "1"}  # this environment's, not the user's own
 
 
@@ -40,12 +41,11 @@ def execute(
     folder: Path,
     parameters: dict[str, Any],
     provenance: dict[str, Any],
-    optional: Sequence[str] = (),
 ) -> None:
     """Write the executed copy to `folder`; one that fails is left under another name."""
     known = papermill.inspect_notebook(notebook)
     parameters = {
-        name: x for name, x in parameters.items() if name in known or name not in optional
+        name: x for name, x in parameters.items() if name in known or name not in OPTIONAL
     }
     if unknown := set(parameters) - set(known):
         raise TideError(f"{notebook.name} has no parameter {', '.join(sorted(unknown))}.")

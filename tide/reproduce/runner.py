@@ -87,6 +87,6 @@ def run_notebooks(run: Run, notebooks: Sequence[Path], parameters: dict[str, obj
             continue
         started, before = time.monotonic(), stamps.results()
         marks = provenance(run.dataset.name, run.profile)
-        execute(notebook, run.out / "notebooks", parameters, marks, optional=("seed",))
+        execute(notebook, run.out / "notebooks", parameters, marks)
         stamps.renew(notebook, before)
         print(f"  done in {time.monotonic() - started:.0f} s", flush=True)
