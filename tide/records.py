@@ -192,6 +192,9 @@ def differences(ours: Any, theirs: Any, name: str = "") -> list[str]:
 def load_record(path: Path) -> Record:
     content = read_versioned(path, FORMAT_VERSION)
     content["tables"] = {name: pd.DataFrame(table) for name, table in content["tables"].items()}
+    for table in content["tables"].values():
+        if content["kind"] in GATHERED and "seed" not in table:  # it is optional in the format
+            table["seed"] = 0
     if counts := content["pictures"]:
         with Image.open(path.with_suffix(".png")) as sheet:
             tiles = np.stack(np.split(np.asarray(sheet), sheet.width // sheet.height, axis=1))

@@ -86,6 +86,14 @@ def test_tables_that_give_no_other_classes_leave_the_folders_alone(tree, shipped
     assert read_frames(shipped(ages=["patient,age", "1,50"])).class_counts == {"imgs": 8}
 
 
+def test_folders_and_a_table_that_disagree_are_not_chosen_between(shipped):
+    folder = shipped(labels=BARE)
+    (folder / "site").mkdir()
+    (folder / "imgs" / "0.png").rename(folder / "site" / "0.png")
+    with pytest.raises(DataError, match=r"labels\.csv gives other classes than the folders"):
+        read_frames(folder)
+
+
 def test_a_bare_name_in_two_folders_is_not_guessed_at(shipped):
     folder = shipped(labels=BARE)
     shutil.copytree(folder / "imgs", folder / "masks")

@@ -84,6 +84,7 @@ def test_a_run_keeps_its_records_and_results(stored):
     results = [Slot(path).load() for path in run.out.glob("store/classify/*")]
     assert [len(result.arrays["scores"]) for result in results] == [len(run.frames)] * 6
     (record,) = load_records(run.out / "records")
+    assert record.seeds == [0]
     assert len(record.tables["folds"]) == 6 and not record.is_current  # its classifier is retired
     assert classification.record_auc(run, "real").seeds == [0]
 

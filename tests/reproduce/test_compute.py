@@ -16,7 +16,8 @@ from tide.reproduce.publish import is_publishable
 
 ON_A_BARE_NODE = """
 import sys
-absent = "av rapidocr openpyxl IPython ipykernel ipywidgets nbformat papermill jupyter_client"
+absent = "av platformdirs pydicom rapidocr openpyxl "
+absent += "IPython ipykernel ipywidgets nbformat papermill jupyter_client"
 sys.modules.update(dict.fromkeys(absent.split()))
 from tide.cli import main
 main()

@@ -175,7 +175,8 @@ def test_no_patient_is_on_both_sides_whatever_the_ids(tmp_path):
     forms = ["{}", "{:02}", "{}.0", "P {}", ""]
     numbers = np.array([int(patient[-2:]) for patient in FRAMES.patients])
     ids = np.array([forms[i % 5].format(number) for i, number in enumerate(numbers)])
-    split = pd.read_csv(train(replace(FRAMES, patients=ids), tmp_path, **BRIEFLY) / "split.csv")
+    model = train(replace(FRAMES, patients=ids), tmp_path / "model", **BRIEFLY)
+    split = pd.read_csv(model / "split.csv")
     assert split.groupby(split["path"].str[-7:-5])["part"].nunique().max() == 1
     assert len(split) == (ids != "").sum() and split["part"].nunique() == 2
 

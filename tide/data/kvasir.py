@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-import platformdirs
 from filelock import FileLock
 
 from tide.data import bulk, files, layouts, reader
@@ -40,7 +39,10 @@ METADATA_URL = f"https://files.osf.io/v1/resources/dv2ag/providers/googledrive/{
 
 
 def cache_folder(name: str = "kvasir-capsule") -> Path:
-    root = os.environ.get("TIDE_DATA") or platformdirs.user_cache_dir("tide")
+    if not (root := os.environ.get("TIDE_DATA")):
+        import platformdirs  # `tide compute` runs without it
+
+        root = platformdirs.user_cache_dir("tide")
     return Path(root).expanduser() / name
 
 

@@ -10,11 +10,14 @@ from tide.errors import DataError
 
 
 def table_beside(tree: Tree, videos: bool) -> Table | None:
-    """The table that gives the classes, where the folders' names plainly do not."""
-    if not tree.tables or not tree.wanted or "manifest.csv" in map(str, tree.tables):
+    """The table that gives the classes, where the folders give only one.
+
+    Where they give several that are no known findings, a table of other classes is an error.
+    """
+    if not tree.tables or not tree.wanted or any(x.name == "manifest.csv" for x in tree.tables):
         return None
     classes = {label for label, _ in tree.placed([tree.items_of(x)[0] for x in tree.wanted])} - {""}
-    if any(map(layouts.is_known_class, classes)) and len(classes) > 1:
+    if len(classes) > 1 and (any(map(layouts.is_known_class, classes)) or tree.source.is_file()):
         return None
     names, found = {path.name for path in tree.wanted}, []
     for file in (file for file in files.walk(tree.source) if file.path in tree.tables):
@@ -37,6 +40,11 @@ def table_beside(tree: Tree, videos: bool) -> Table | None:
     if not found or {x.casefold() for _, x, _ in filings[0]} <= {x.casefold() for x in classes}:
         return None
     table = found[0]
+    if len(classes) > 1:
+        raise DataError(
+            f"{table.table.name} gives other classes than the folders do. Name that table to use "
+            "it, or move it out of the folder."
+        )
     table.notes = (f"The classes come from {table.table.name}.",)
     listed_files = {location for location, *_ in filings[0]}
     table.skipped += (

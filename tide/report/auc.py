@@ -69,7 +69,7 @@ def auc_rows(found: Sequence[Record], records: Sequence[Record]) -> pd.DataFrame
     columns = table.columns.union(
         ["auc_by_seed", "probe_auc", "parameters", "core_minutes"], sort=False
     )
-    return table.reindex(columns=columns).round(2)
+    return table.reindex(columns=columns)
 
 
 def baseline_rows(found: Sequence[Record]) -> pd.DataFrame:
@@ -81,7 +81,7 @@ def baseline_rows(found: Sequence[Record]) -> pd.DataFrame:
         for row, folds in record.tables["folds"].groupby("row", sort=False)
         for aucs in [folds.groupby("repeat")["auc"].mean()]
     ]
-    return pd.DataFrame(rows).round(2)
+    return pd.DataFrame(rows)
 
 
 def protocol(found: Sequence[Record]) -> str:
