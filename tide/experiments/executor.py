@@ -1,6 +1,7 @@
 """Compute the jobs that the store lacks, on every core."""
 
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,6 +17,9 @@ from tide.models.trainer import best_device, using_threads
 WORTH_A_PROCESS = 8.0  # seconds of work that repay starting workers
 MOST_WORKERS = 6  # each takes about half a gigabyte
 CPU_STEPS = {"baseline", "gaussian", "mine", "retrieve", "disturb", "track", "perceive"}
+
+# joblib replaces a worker that has grown, between two jobs. Nothing is lost.
+warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
 
 def results_of(jobs: list[Job], store: Store, share_cores: bool = False) -> list[Result]:
