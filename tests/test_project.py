@@ -80,9 +80,13 @@ def test_the_readme_repeats_the_test_on_lesions():
     readme = (paths.ROOT / "README.md").read_text()
     judge = pd.read_csv(paths.FIGURES / "judge_controls.csv").iloc[0]
     assert f"scores {judge.auc_erased:.1f} in place of {judge.auc:.1f}." in readme
-    rates = pd.read_csv(paths.FIGURES / "lesion_rates.csv").set_index("images")["abnormal"]
-    real, tide = rates["Real, all frames"], rates["TIDE"]
-    assert f"in {real:.0f}% of the real abnormal frames, and in {tide:.0f}% of" in readme
+
+
+def test_the_readme_repeats_the_main_claim():
+    main = pd.read_csv(paths.FIGURES / "ledger.csv").iloc[0]
+    readme = " ".join((paths.ROOT / "README.md").read_text().split())
+    assert main.verdict == "contradicted" and f"scores {-main.value:.1f} points of AUC" in readme
+    assert f"(95% interval {-main.high:.1f} to {-main.low:.1f})" in readme
 
 
 def test_the_manuals_links_lead_somewhere():
@@ -102,8 +106,9 @@ def test_the_readme_repeats_table_one():
     table = pd.read_csv(paths.FIGURES / "table1_auc.csv").set_index("method", drop=False)
     assert f"alone scores {table.at['Video identity alone', 'auc']:.1f}." in readme
     table = table[table["network"] != "none"]
-    assert table.groupby("dataset")["method"].agg(list).tolist() == [list(METHODS.values())] * 2
+    assert table["method"].tolist() == list(METHODS.values())
+    rates = pd.read_csv(paths.FIGURES / "lesion_rates.csv").set_index("images")["abnormal"]
+    rates["Real"] = rates["Real, all frames"]
     for row in table.itertuples():
-        assert re.search(
-            rf"^\| {row.method} \|.* {row.auc:.1f} ± {row.sd:.1f} \|", readme, re.MULTILINE
-        )
+        ours = rf"{row.auc:.1f} ± {row.sd:.1f} \| {row.probe_auc:.1f}"
+        assert re.search(rf"\| {row.method} \| {ours} \|.*\| {rates[row.method]:.0f}% \|", readme)

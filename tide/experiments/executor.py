@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import joblib
 from filelock import FileLock
+from joblib.externals.loky import get_reusable_executor
 from tqdm import tqdm
 
 from tide.experiments import cluster
@@ -68,6 +69,11 @@ def compute_missing(jobs: list[Job], store: Store, share_cores: bool = False) ->
         joblib.Parallel(worker_count(waiting), batch_size=1, max_nbytes=None)(
             joblib.delayed(compute)(job, store, count) for job, count in threads.items()
         )
+
+
+def dismiss_workers() -> None:
+    """They would otherwise wait for more work, and hold their memory meanwhile."""
+    get_reusable_executor(reuse=True).shutdown()
 
 
 def compute(job: Job, store: Store, threads: int = 1) -> None:

@@ -77,7 +77,7 @@ class LbFcnLight(Trainable):
         """A compact network has branches of half the width, and takes its pixels in patches."""
         super().__init__()
         self.register_buffer("abnormal_weight", torch.ones(()))
-        shrink = 2 if compact else 1
+        self.compact, shrink = compact, 2 if compact else 1
         self.layers = nn.Sequential(
             normed(WhitePatches(widths[0]) if compact else pointwise(3, widths[0])),
             *(Stage(i, o, o // shrink) for i, o in pairwise((widths[0], *widths))),

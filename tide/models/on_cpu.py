@@ -8,9 +8,7 @@ from torch import nn
 from tide.models import small_maps, winograd
 from tide.models.allocator import keep_freed_memory
 from tide.models.blocks import MultiscaleBlock
-from tide.models.gan import Gan
 from tide.models.lbfcn import LbFcnLight
-from tide.models.tide_compact import PatchGridVae
 from tide.models.tide_full import Tide
 
 
@@ -21,7 +19,7 @@ def convolutions(network: nn.Module, within: type[nn.Module]) -> list[nn.Conv2d]
 
 def speed_up(network: nn.Module) -> None:
     published = convolutions(network, within=MultiscaleBlock) if isinstance(network, Tide) else []
-    if published or isinstance(network, LbFcnLight | PatchGridVae | Gan):
+    if published or (isinstance(network, LbFcnLight) and not network.compact):
         keep_freed_memory()
     for layer in filter(winograd.saves_work, published):
         layer.__class__ = winograd.WinogradConv2d

@@ -10,7 +10,7 @@ from filelock import FileLock
 from tide import paths
 from tide.data.left_out import lines_for
 from tide.experiments import cluster
-from tide.experiments.executor import compute_missing
+from tide.experiments.executor import compute_missing, dismiss_workers
 from tide.experiments.run import Run, open_run
 from tide.experiments.status import WORK, status
 from tide.models.backbones import why_unavailable
@@ -80,6 +80,7 @@ def run_notebooks(run: Run, notebooks: Sequence[Path], parameters: dict[str, obj
     # TIDE's larger class keeps one core for minutes; the others meanwhile take what waits for none.
     early = [job for work in planned if work in EARLY_WORK for job in WORK[work](run)]
     compute_missing([job for job in run.store.missing(early) if not job.needs], run.store)
+    dismiss_workers()
     for place, notebook in enumerate(notebooks, start=1):
         print(f"[{place}/{len(notebooks)}] {notebook.stem}", flush=True)
         if stamps.is_fresh(notebook):
