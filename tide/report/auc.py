@@ -235,7 +235,7 @@ def auc_by_epoch(found: list[Record]) -> Plot:
                 axes.plot(rows["epoch"], rows[kind], color=colour, linewidth=1.2, label=name)
         if theirs := paper.AUC.get(record.dataset):
             axes.axhline(theirs[REAL][0], color="0.2", linestyle="--", label="The paper's Real row")
-        axes.set(xlabel="Epoch", ylabel="AUC (%)", ylim=(45, 101))
+        axes.set(xlabel="Epoch", ylabel="AUC (%)", ylim=(None, 101))
         axes.legend(loc="lower right", frameon=False)
         style.title(axes, record.dataset)
     scale = "tiny" if found[0].profile == SMOKE.name else "published-size"
