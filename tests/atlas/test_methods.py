@@ -22,7 +22,7 @@ from tide.atlas.search import ChiSquared, balance, chi_squared_terms, nearest
 from tide.atlas.semantics import learn_concept, semantic_signatures
 from tide.atlas.signatures import standardised
 from tide.data.fibre_phantom import TISSUES
-from tide.errors import DataError, UnavailableError
+from tide.errors import UnavailableError
 from tide.experiments.atlas import stand_ins
 from tide.experiments.atlas.perception import permutation_p
 from tide.experiments.atlas.retrieval import disturb
@@ -201,7 +201,7 @@ def test_tiles_are_downloaded_checked_and_read_as_grey(tmp_path, monkeypatch, fr
         monkeypatch.setattr(
             stand_ins, "KATHER_URL", f"http://127.0.0.1:{server.server_port}/served.zip"
         )
-        with pytest.raises(DataError, match="bad checksum"):
+        with pytest.raises(UnavailableError, match="wrong checksum"):
             stand_ins.kather(download=True)
         monkeypatch.setattr(
             stand_ins, "KATHER_CHECKSUM", f"md5:{md5(archive.read_bytes()).hexdigest()}"

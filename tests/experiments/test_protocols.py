@@ -125,7 +125,7 @@ def test_status_counts_what_is_cached(run):
 
 
 def test_the_paper_profile_on_a_cpu_states_its_cost(run, monkeypatch):
-    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    monkeypatch.setattr("tide.machine.cores", lambda: 2)
     assert "hours on 2 CPU cores" in status(replace(run, profile=PAPER), "auc")
 
 
