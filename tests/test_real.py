@@ -21,7 +21,7 @@ from tide.metrics.fidelity import frechet
 from tide.metrics.vendi import vendi
 from tide.models.backbones import extract_features, fetch_weights
 from tide.names import DINO
-from tide.profiles import LAPTOP, PAPER, TIDE
+from tide.profiles import LAPTOP, MEMORISER, PAPER, TIDE
 from tide.records import load_reference
 from tide.sharing.generating import generate
 from tide.sharing.model import open_model
@@ -69,6 +69,14 @@ def test_compact_tide_learns_the_smaller_class_as_it_did_in_the_reference_run(ru
     summary = run.results([abnormal])[0].facts["summary"]
     theirs = committed("training", TIDE).tables["summary"].set_index("label").loc["abnormal"]
     assert theirs["psnr"] >= 30 and summary["psnr"] == pytest.approx(theirs["psnr"], abs=0.6)
+
+
+def test_the_audit_flags_what_the_memoriser_remembers(run):
+    recipe, abnormal = run.profile.generators[MEMORISER], run.frames.of_class("abnormal")
+    trained = run.results(generation.training_jobs(recipe, run.frames)[1:])
+    model = generation.restore(recipe, run.frames.size, trained, ["abnormal"])["abnormal"]
+    assert trained[0].facts["summary"]["psnr"] >= 32
+    assert Audit.of(run.frames.images).flags(model.reconstruct(abnormal.images)).mean() >= 0.97
 
 
 def test_inception_gives_the_committed_diversity_of_real_frames(run):
