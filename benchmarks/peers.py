@@ -17,6 +17,7 @@ from benchmarks.plain import plainly
 from tide.atlas import words
 from tide.atlas.cases import LUMA, SIDE, read_case
 from tide.atlas.search import ChiSquared, chi_squared_terms, nearest
+from tide.atlas.whole_frames import WholeFrames
 from tide.data.folds import stratified_folds
 from tide.data.reader import read_frames
 from tide.experiments import classification, generation
@@ -215,7 +216,8 @@ def sift(_):
     video = Path(os.environ.get("TIDE_DATA", "absent"), "cellvizio", "S01V01.mpeg")
     vlfeat = ctypes.CDLL(os.environ.get("VLFEAT", "libvl.so"))
     vlfeat.vl_dsift_new_basic.restype = ctypes.POINTER(DsiftFilter)
-    frame, mask = (read_case(video, 3 * SIDE).frames[100] @ LUMA), read_case(video).in_view
+    ((_, large),) = WholeFrames(video).sized(3 * SIDE, 3 * SIDE, [100])
+    frame, mask = large @ LUMA, read_case(video).in_view
     grey = frame.astype(np.uint8)
 
     def ours():

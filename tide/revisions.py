@@ -21,7 +21,7 @@ REVISIONS = {
     "mine": 2,
     "retrieve": 1,
     "disturb": 1,
-    "track": 1,
+    "track": 2,
     "perceive": 2,
     "intervals": 2,  # over patients; worked out as a record is made
     # Networks

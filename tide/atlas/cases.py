@@ -37,7 +37,7 @@ class Case:
     name: str
     label: str
     patient: str
-    frames: np.ndarray  # uint8 [time, side, side, 3]
+    frames: np.ndarray  # uint8 [time, height, width, 3]; square, but for a mosaic
 
     def __repr__(self) -> str:
         return f"Case({self.label}, {len(self.frames)} frames)"
@@ -53,9 +53,10 @@ class Case:
     def in_view(self) -> np.ndarray:
         """The field of view: what is left inside a dark border, without the logos on it."""
         light = self.frames[:: -(-len(self.frames) // 16)].mean(0, np.float32) @ LUMA
-        side, everything = len(light), np.ones(light.shape, bool)
+        (height, width), side = light.shape, min(light.shape)
+        everything = np.ones(light.shape, bool)
         border = np.median(light[[0, 0, -1, -1], [0, -1, 0, -1]])
-        tissue = np.median(light[side // 4 : -side // 4, side // 4 : -side // 4])
+        tissue = np.median(light[height // 4 : -height // 4, width // 4 : -width // 4])
         if border > 0.45 * tissue:
             return everything
         lit = ndimage.binary_fill_holes(light > border + 0.15 * (tissue - border))
@@ -73,11 +74,15 @@ class Case:
         return all(np.ptp(frame[self.in_view], axis=0).max() <= 1 for frame in self.frames)
 
 
-def stack(frames: Sequence[np.ndarray], name: str) -> np.ndarray:
-    if len(frames) > MOST_FRAMES:
+def refuse_length(frames: int, name: str) -> None:
+    if frames > MOST_FRAMES:
         raise DataError(f"{name} is past the limit of {MOST_FRAMES:,} frames a case. Cut it.")
     if not frames:
         raise DataError(f"{name} has no frames.")
+
+
+def stack(frames: Sequence[np.ndarray], name: str) -> np.ndarray:
+    refuse_length(len(frames), name)
     return np.stack(frames)
 
 
@@ -85,30 +90,29 @@ def in_time_order(decoded: Iterable[bulk.Decoded]) -> list[bulk.Decoded]:
     return sorted(dict(decoded).items(), key=lambda one: layouts.natural_order(one[0]))
 
 
-def frames_at(source: Path, side: int) -> list[np.ndarray]:
-    def found() -> Iterable[File]:
-        if source.is_dir():
-            return images_in(source, PurePosixPath())
-        return [files.on_disk(source, source.name)]
+def files_at(source: Path) -> Iterable[File]:
+    if source.is_dir():
+        return images_in(source, PurePosixPath())
+    return [files.on_disk(source, source.name)]
 
-    skipped, white = list[Skipped](), White(found)
-    if source.is_file() and video.is_film(files.on_disk(source, source.name)):
-        return list(video.squares(files.on_disk(source, source.name), side, MOST_FRAMES, white))
-    decoded = in_time_order(bulk.decode_all(found(), side, skipped, white))
+
+def frames_at(source: Path) -> list[np.ndarray]:
+    skipped, white = list[Skipped](), White(partial(files_at, source))
+    if source.is_file() and video.is_film(film := files.on_disk(source, source.name)):
+        return list(video.squares(film, SIDE, MOST_FRAMES, white))
+    decoded = in_time_order(bulk.decode_all(files_at(source), SIDE, skipped, white))
     if skipped:
         raise DataError(f"{skipped[0].path} is {skipped[0].reason}.")
     return [image for _, image in decoded]
 
 
-def read_case(
-    source: str | Path | in_memory.Pictures, side: int = SIDE, label: str = "", patient: str = ""
-) -> Case:
+def read_case(source: str | Path | in_memory.Pictures, label: str = "", patient: str = "") -> Case:
     """An image, a video, or a folder of one video's frames; or the same as arrays or PIL images."""
     if isinstance(source, str | Path):
-        name, frames = files.legible(Path(source).name), frames_at(existing(source), side)
+        name, frames = files.legible(Path(source).name), frames_at(existing(source))
     else:
         squares = map(in_memory.square_of, in_memory.each_of(source))
-        name, frames = "The case", [decode.resized(square, side) for square in squares]
+        name, frames = "The case", [decode.resized(square, SIDE) for square in squares]
     return Case(name, label, patient, stack(frames, name))
 
 
@@ -139,7 +143,7 @@ def read_cases(
     if label and layouts.is_missing(label):
         raise DataError(f"Expected a class, got {label!r}, which stands for none.")
     if label:
-        found = [read_case(source, SIDE, label, patient)]
+        found = [read_case(source, label, patient)]
     elif patient or is_image(source) or is_video(source):
         raise DataError(f"To add {source.name} as one case, give its class with --label.")
     else:

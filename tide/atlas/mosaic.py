@@ -8,14 +8,16 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from tide.atlas.cases import LUMA, SIDE, Case, read_case
+from tide.atlas.cases import LUMA, SIDE, Case
 from tide.atlas.filters import smooth
 from tide.atlas.registration import Track, moving_detail, register
 from tide.atlas.sift import depth
+from tide.atlas.whole_frames import WholeFrames
 from tide.atomic import new_png, write_atomically
 from tide.data.decode import encode_png
 
-FULL_SIDE = 3 * SIDE
+ZOOM = 3  # of the picture that is written, over the frames that are registered
+FLOW_STEP = 4  # pixels between the points at which a bend is worked out
 # Lucas-Kanade passes: how much the frames are blurred, and the window's width.
 PASSES = ((2.5, 28.0), (1.5, 20.0), (0.6, 14.0), (0.6, 10.0))
 CENTRE_BIAS = 24  # a frame's middle outweighs its rim, so that few frames blend at any point
@@ -29,11 +31,12 @@ class Piece(NamedTuple):
 
 
 def warp(planes: np.ndarray, flow: np.ndarray) -> np.ndarray:
-    """[c, h, w], read at each pixel plus `flow`, which is in pixels of a frame of SIDE."""
+    """[c, h, w], read at each pixel plus `flow`, which is in pixels of a registered frame."""
     shape = planes.shape[1:]
     offsets = F.interpolate(torch.from_numpy(flow)[None], shape, mode="bilinear")
     places = F.affine_grid(torch.eye(2, 3)[None], [1, 1, *shape], align_corners=False)
-    places = places + offsets.flip(1).permute(0, 2, 3, 1) * (2 / SIDE)
+    registered = FLOW_STEP * torch.tensor(flow.shape[:0:-1])  # width, height
+    places = places + offsets.flip(1).permute(0, 2, 3, 1) * (2 / registered)
     return F.grid_sample(torch.from_numpy(planes)[None], places, align_corners=False)[0].numpy()
 
 
@@ -42,7 +45,9 @@ def bend(frame: np.ndarray, target: np.ndarray, shared: np.ndarray, flow: np.nda
         moved = warp(frame[None], flow)[0]
         y, x = (smooth((moved + target) / 2, blur, 1, orders) for orders in ((1, 0), (0, 1)))
         error = smooth(target - moved, blur)
-        sums = smooth(shared * np.stack([y * y, x * x, x * y, y * error, x * error]), window, 4)
+        sums = smooth(
+            shared * np.stack([y * y, x * x, x * y, y * error, x * error]), window, FLOW_STEP
+        )
         yy, xx, xy, ye, xe = sums
         damping = 0.05 * (yy + xx).mean() + 1e-6
         yy, xx = yy + damping, xx + damping
@@ -53,15 +58,16 @@ def bend(frame: np.ndarray, target: np.ndarray, shared: np.ndarray, flow: np.nda
 def fuse(
     frames: np.ndarray, detail: np.ndarray, positions: np.ndarray, mask: np.ndarray, rigid: bool
 ) -> Piece:
-    """`detail`, `positions` and `mask` are at SIDE; `frames` may be a whole multiple larger."""
-    zoom, corners = frames.shape[1] // SIDE, positions.round().astype(int)
+    """`frames` may be a whole multiple larger than the others, which are as registered."""
+    zoom, corners = frames.shape[1] // len(mask), positions.round().astype(int)
+    height, width = mask.shape
     weight = np.exp(CENTRE_BIAS * (depth(mask) / depth(mask).max() - 1)) * mask
     large_weight = np.kron(weight, np.ones((zoom, zoom), np.float32))[None]
-    guide = np.zeros((2, *(corners.max(0) + SIDE)), np.float32)
-    fused = np.zeros((4, *(zoom * (corners.max(0) + SIDE))), np.float32)
+    guide = np.zeros((2, *(corners.max(0) + mask.shape)), np.float32)
+    fused = np.zeros((4, *(zoom * (corners.max(0) + mask.shape))), np.float32)
     for frame, own, position, (top, left) in zip(frames, detail, positions, corners, strict=True):
-        seen = guide[:, top : top + SIDE, left : left + SIDE]
-        flow = np.empty((2, SIDE // 4, SIDE // 4), np.float32)
+        seen = guide[:, top : top + height, left : left + width]
+        flow = np.empty((2, height // FLOW_STEP, width // FLOW_STEP), np.float32)
         flow[:] = ((top, left) - position)[:, None, None]
         if not rigid:
             flow = bend(
@@ -69,27 +75,31 @@ def fuse(
             )
         seen += warp(np.stack([own * weight, weight]), flow)
         weighted = np.concatenate([frame.transpose(2, 0, 1) * large_weight, large_weight])
-        fused[:, zoom * top : zoom * (top + SIDE), zoom * left : zoom * (left + SIDE)] += warp(
+        fused[:, zoom * top : zoom * (top + height), zoom * left : zoom * (left + width)] += warp(
             weighted, flow
         )
     picture = (fused[:3] / (fused[3] + 1e-30)).transpose(1, 2, 0)
     return Piece(picture.round().clip(0, 255).astype(np.uint8), fused[3] > 0)
 
 
-def pieces(
-    case: Case, track: Track, frames: np.ndarray | None = None, rigid: bool = False
-) -> Iterator[Piece]:
-    """`frames` may be a larger copy of the case's own."""
-    detail, frames = (
-        moving_detail(case.grey(), case.in_view),
-        case.frames if frames is None else frames,
-    )
+def showing_more(track: Track) -> Iterator[list[int]]:
+    """Each piece's frames that are fused."""
     for members in track.members():
         used = [members[0]]
         for index in members:
             if np.linalg.norm(track.positions[used] - track.positions[index], axis=1).min() > REST:
                 used.append(index)
-        yield fuse(frames[used], detail[used], track.positions[used], case.in_view, rigid)
+        yield used
+
+
+def pieces(
+    case: Case, track: Track, large: dict[int, np.ndarray] | None = None, rigid: bool = False
+) -> Iterator[Piece]:
+    """`large` may hold larger copies of the frames that are fused."""
+    detail = moving_detail(case.grey(), case.in_view)
+    for used in showing_more(track):
+        frames = np.stack([(large or case.frames)[index] for index in used])
+        yield fuse(frames, detail[used], track.positions[used], case.in_view, rigid)
 
 
 def sharpness(piece: Piece) -> float:
@@ -116,11 +126,13 @@ def shelve(pictures: list[np.ndarray]) -> np.ndarray:
 
 
 def mosaic(video: str | Path, out: str | Path) -> Track:
-    """Write a video's pieces side by side as one PNG, at 576 px a frame."""
-    out = new_png(out, video)
-    case, large = read_case(video), read_case(video, FULL_SIDE).frames
+    """Write a video's pieces side by side as one PNG, at 576 px for a frame's shorter side."""
+    out, footage = new_png(out, video), WholeFrames(video)
+    width, height = (FLOW_STEP * round(SIDE * x / FLOW_STEP) for x in footage.proportions)
+    case = Case(footage.name, "", "", np.stack([x for _, x in footage.sized(width, height)]))
     track = register(case.grey(), case.in_view)
-    write_atomically(
-        out, encode_png(shelve([piece.picture for piece in pieces(case, track, large)]))
-    )
+    wanted = {index for used in showing_more(track) for index in used}
+    large = dict(footage.sized(ZOOM * width, ZOOM * height, wanted))
+    fused = [piece.picture for piece in pieces(case, track, large)]
+    write_atomically(out, encode_png(shelve(fused)))
     return track

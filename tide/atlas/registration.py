@@ -1,8 +1,8 @@
 """Follow the tissue through a video, by masked normalised cross-correlation (Padfield 2012)."""
 
-from collections.abc import Iterator
+from collections import deque
 from dataclasses import dataclass
-from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
@@ -10,7 +10,10 @@ from scipy import fft
 from tide.atlas.filters import band_pass
 
 FINE, COARSE = 1.0, 8.0
-LEAST_OVERLAP, LEAST_CONFIDENCE = 0.4, 0.4
+AMPLE_OVERLAP, AMPLE_CONFIDENCE = 0.4, 0.4  # with the frame before, these are enough
+LEAST_OVERLAP, STANDING_OUT = 0.2, 2.0  # any other match must be this many times its best rival
+REPEATED = 0.995  # the correlation from which a frame only repeats the one before
+RECENT = 4  # frames that a weak step is tried against
 NEW_SCENE, LEAST_SCENES = 0.7, 6
 MOST_EXTENT = 6  # frame widths; a longer track goes on in a new piece
 
@@ -18,11 +21,11 @@ MOST_EXTENT = 6  # frame widths; a longer track goes on in a new piece
 @dataclass(frozen=True)
 class Track:
     positions: np.ndarray  # [frames, (row, column)]: each frame's corner in its piece's mosaic
-    confidence: np.ndarray  # the correlation with the frame before, up to 1; 0 for the first
+    confidence: np.ndarray  # the correlation with the frame that placed it, up to 1; else 0
     pieces: np.ndarray
 
     def members(self) -> list[np.ndarray]:
-        return np.split(np.arange(len(self.pieces)), np.flatnonzero(np.diff(self.pieces)) + 1)
+        return [np.flatnonzero(self.pieces == piece) for piece in range(self.pieces.max() + 1)]
 
 
 def moving_detail(grey: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -48,38 +51,67 @@ def summit(around: np.ndarray) -> np.ndarray:
     return np.linalg.solve([[down, twist], [twist, across]], -slope).clip(-1, 1)
 
 
-def steps(detail: np.ndarray, mask: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
-    """How far each frame lies from the one before, and the correlation there."""
-    shape = np.array([fft.next_fast_len(int(1.6 * n), real=True) for n in mask.shape])
+class Step(NamedTuple):
+    shift: np.ndarray
+    confidence: float
+    is_ample: bool
+    stands_out: bool
 
-    def correlate(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return fft.irfft2(first * second.conj(), shape)
 
-    view = fft.rfft2(mask.astype(np.float32), shape)
-    overlap = correlate(view, view) / mask.sum()
-    # Chance correlations grow as the overlap shrinks, so they are discounted in choosing the peak.
-    trust = np.sqrt(overlap.clip(0)) * (overlap >= LEAST_OVERLAP)
-    spectra = (fft.rfft2(np.stack([frame, frame**2]), shape) for frame in detail)
-    for (first, first_energy), (second, second_energy) in pairwise(spectra):
-        energies = correlate(first_energy, view) * correlate(view, second_energy)
-        scores = correlate(first, second) / np.sqrt(energies.clip(1))
-        peak = np.array(np.unravel_index((scores * trust).argmax(), scores.shape))
-        around = scores[np.ix_(*((peak[:, None] + [-1, 0, 1]) % shape[:, None]))]
-        shift = (peak + shape // 2) % shape - shape // 2 + summit(around)
-        yield shift, float(min(around[1, 1], 1))
+class Matcher:
+    """Compares frames that share a field of view."""
+
+    def __init__(self, mask: np.ndarray) -> None:
+        reach = 2.05 - LEAST_OVERLAP  # so that no shift in reach wraps round
+        self.shape = np.array([fft.next_fast_len(int(reach * n), real=True) for n in mask.shape])
+        self.view = fft.rfft2(mask.astype(np.float32), self.shape)
+        self.overlap = self.correlate(self.view, self.view) / mask.sum()
+        # Chance correlations grow as the overlap shrinks, so they are discounted.
+        self.trust = np.sqrt(self.overlap.clip(0)) * (self.overlap >= LEAST_OVERLAP)
+
+    def correlate(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return fft.irfft2(first * second.conj(), self.shape)
+
+    def spectra(self, detail: np.ndarray) -> np.ndarray:
+        return fft.rfft2(np.stack([detail, detail**2]), self.shape)
+
+    def around(self, peak: np.ndarray, reach: int) -> tuple[np.ndarray, ...]:
+        return np.ix_(*((peak[:, None] + np.arange(-reach, reach + 1)) % self.shape[:, None]))
+
+    def step(self, first: np.ndarray, second: np.ndarray) -> Step:
+        """How far the second frame lies from the first, given their `spectra`."""
+        energies = self.correlate(first[1], self.view) * self.correlate(self.view, second[1])
+        scores = self.correlate(first[0], second[0]) / np.sqrt(energies.clip(1))
+        trusted = scores * self.trust
+        peak = np.array(np.unravel_index(trusted.argmax(), trusted.shape))
+        confidence, height = float(min(scores[*peak], 1)), trusted[*peak]
+        trusted[self.around(peak, int(2 * COARSE))] = 0
+        is_ample = confidence >= AMPLE_CONFIDENCE and self.overlap[*peak] >= AMPLE_OVERLAP
+        whole = (peak + self.shape // 2) % self.shape - self.shape // 2
+        shift = whole + summit(scores[self.around(peak, 1)])
+        return Step(shift, confidence, is_ample, height > STANDING_OUT * trusted.max())
 
 
 def register(grey: np.ndarray, mask: np.ndarray) -> Track:
-    """Every frame gets a place. One that cannot be matched starts a new piece."""
+    """Every frame gets a place. One that matches no recent frame starts a new piece."""
     track = Track(np.zeros((len(grey), 2)), np.zeros(len(grey)), np.zeros(len(grey), int))
-    if len(grey) > 1:
-        for index, (shift, confidence) in enumerate(
-            steps(moving_detail(grey, mask), mask), start=1
-        ):
-            position = track.positions[index - 1] + shift
-            lost = confidence < LEAST_CONFIDENCE or abs(position).max() > MOST_EXTENT * len(mask)
-            track.positions[index], track.confidence[index] = 0 if lost else position, confidence
-            track.pieces[index] = track.pieces[index - 1] + lost
+    if len(grey) == 1:
+        return track
+    matcher, recent = Matcher(mask), deque[tuple[int, np.ndarray]](maxlen=RECENT)
+    for index, spectra in enumerate(map(matcher.spectra, moving_detail(grey, mask))):
+        track.pieces[index] = track.pieces.max() + bool(index)
+        for earlier, its_spectra in recent:
+            shift, confidence, is_ample, stands_out = matcher.step(its_spectra, spectra)
+            # Each further try is another chance of a false match, so it has to stand out.
+            holds = stands_out or (is_ample and earlier == index - 1)
+            position = track.positions[earlier] + shift
+            if holds and (abs(position) <= MOST_EXTENT * np.array(mask.shape)).all():
+                track.positions[index], track.confidence[index] = position, confidence
+                track.pieces[index] = track.pieces[earlier]
+                break
+        if track.confidence[index] >= REPEATED:
+            recent.popleft()
+        recent.appendleft((index, spectra))
     for members in track.members():
         track.positions[members] -= track.positions[members].min(0)
     return track

@@ -7,11 +7,10 @@ import numpy as np
 
 from tide.atlas import mosaic, sift
 from tide.atlas.cases import LUMA, Case
-from tide.atlas.registration import coverage, register
+from tide.atlas.registration import REPEATED, coverage, register
 
 WORDS = 100  # for each scale
 SAMPLED = 12_000  # descriptors that a vocabulary is clustered from
-REPEATED = 0.995  # the correlation from which a frame only repeats the one before
 
 
 class Regions(NamedTuple):

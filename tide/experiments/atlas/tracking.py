@@ -5,8 +5,7 @@ import pandas as pd
 
 from tide.atlas import mosaic, pictures
 from tide.atlas.cases import Case, read_case
-from tide.atlas.registration import register
-from tide.atlas.words import REPEATED
+from tide.atlas.registration import REPEATED, register
 from tide.data import kvasir
 from tide.data.fibre_phantom import TISSUES, fibre_video
 from tide.experiments.run import Run
