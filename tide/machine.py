@@ -30,9 +30,13 @@ def free_memory() -> int:
     return max(0, min(free))
 
 
-def refuse_too_many(frames: int, size: int) -> None:
-    if (needed := frames * size**2 * 3) > (free := free_memory()):
+def refuse_too_large(what: str, needed: int) -> None:
+    if needed > (free := free_memory()):
         raise DataError(
-            f"{frames:,} frames at {size} px need {needed / 1e9:.1f} GB of memory, and "
-            f"{free / 1e9:.1f} GB is free. Use fewer frames, as `tide select` picks them."
+            f"{what} need {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free. Use "
+            "fewer frames, as `tide select` picks them."
         )
+
+
+def refuse_too_many(frames: int, size: int) -> None:
+    refuse_too_large(f"{frames:,} frames at {size} px", frames * size**2 * 3)

@@ -14,6 +14,7 @@ SEE_AI_BLOCKS = "SEE-AI test blocks"
 SIDE_DATA = (*ATLAS_DATA, SEE_AI_BLOCKS)  # that a run reads beside its own frames
 COMMITTED = (*PUBLIC, *SIDE_DATA)  # only their results are committed
 DENSE_SIFT, FEATURES, NBNN, BALANCED = "sift", "features", "nbnn", "balanced"
+APPEARANCE = "appearance"  # kept for each case of an atlas, beside its signatures
 ATLAS_METHODS = {
     "haralick": "Haralick",
     "textons": "Textons",

@@ -44,6 +44,7 @@ KINDS = {
     "planted": ("train", "plant"),
     "pairs": ("train", "sample"),
     "retrieval": ("retrieve", "intervals"),
+    "trial": ("trial", "intervals"),
     "invariance": ("disturb",),
     "tracking": ("track",),
     "perception": ("perceive", "intervals"),
@@ -53,6 +54,16 @@ KINDS = {
 }
 # One record of these gathers every seed that has been run, in a column of each table.
 GATHERED = ("auc", "probe", "pixel-diversity", "feature-diversity")
+BY_THE_PROBES_BACKBONE = (
+    "probe",
+    "unseen",
+    "fidelity",
+    "controls",
+    "lesions",
+    "retrieval",
+    "trial",
+    "perception",
+)
 # These show frames of the data, or a model's memory of them.
 FRAME_KINDS = ("examples", "reconstructions", "beside", "pairs", "neighbours", "mosaic", "stars")
 
@@ -160,7 +171,7 @@ def settings_for(kind: str, method: str, profile: Profile) -> dict[str, Any]:
         settings["generator"] = profile.generators[method].settings()
     if kind in ("unseen", "fidelity"):
         settings["generators"] = [profile.generators[m].settings() for m in FOLD_GENERATORS]
-    if kind in ("probe", "unseen", "fidelity", "controls", "lesions", "retrieval", "perception"):
+    if kind in BY_THE_PROBES_BACKBONE:
         settings["backbone"] = profile.probe_backbone
     if kind in ("auc", "unseen", "controls"):
         settings["classifier"] = profile.classifier.settings()

@@ -19,10 +19,11 @@ REVISIONS = {
     "audit": 4,
     "plant": 4,
     "mine": 2,
-    "retrieve": 1,
+    "retrieve": 2,
+    "trial": 1,
     "disturb": 1,
     "track": 2,
-    "perceive": 2,
+    "perceive": 3,
     "intervals": 2,  # over patients; worked out as a record is made
     # Networks
     "tide": 1,

@@ -46,7 +46,7 @@ def test_the_commands_go_from_files_to_an_answer(cases, tmp_path, film, save):
 def test_an_atlas_holds_no_pickle_and_a_newer_one_is_refused(atlas):
     assert {path.suffix for path in atlas.glob("[!.]*")} == {".json", ".safetensors"}
     manifest = atlas / "atlas.json"
-    manifest.write_text(manifest.read_text().replace('"format_version": 1', '"format_version": 2'))
+    manifest.write_text(manifest.read_text().replace('"format_version": 2', '"format_version": 3'))
     with pytest.raises(TideError, match="newer tide"):
         Atlas(atlas)
 

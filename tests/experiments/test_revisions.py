@@ -26,7 +26,7 @@ from tide.experiments import (
     survey,
     unseen,
 )
-from tide.experiments.atlas import judged, perception, retrieval, stand_ins, tracking
+from tide.experiments.atlas import judged, perception, retrieval, stand_ins, tracking, trial
 from tide.experiments.patient_folds import Fold, draw_gaussian
 from tide.experiments.store import Result
 from tide.metrics.jackknife import estimate_percentage, jackknifed_auc
@@ -131,6 +131,12 @@ def find_output():
     return [*moments(taught.arrays["maps"]), taught.arrays["maps_erased"].max(), found.max()]
 
 
+def trial_output():
+    split = trial.by_last_patients(stand_ins.StandIn("", stand_ins.phantom_cases(5, 1)))
+    facts = trial.trial(*split, trial.foreign_to("Phantom", {}), "features", "stand-in").facts
+    return [facts["scores"][0]["auc"], *(row["count"] for row in facts["counts"])]
+
+
 def baseline_output():
     scored = classification.score_baselines(FRAMES, FRAMES.patients.tolist(), 2, 1)
     return [row["auc"] for row in scored.facts["rows"]]
@@ -148,6 +154,7 @@ OUTPUTS = {network: (lambda network=network: network_output(network)) for networ
     "features": lambda: moments(features.features_of("stand-in", FRAMES).arrays["features"]),
     "screen": screen_output,
     "retrieve": retrieve_output,
+    "trial": trial_output,
     "disturb": lambda: [
         row["found"]
         for row in retrieval.disturb(stand_ins.StandIn("", stand_ins.phantom_cases(1, 1))).facts[

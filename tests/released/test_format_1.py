@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from tide.atlas import building, keeping
 from tide.atlas.atlas import Atlas
+from tide.atlas.regions import matched
 from tide.data.phantom import phantom
 from tide.data.reader import read_frames
 from tide.errors import TideError
@@ -72,6 +74,24 @@ def test_an_atlas_gives_the_same_answer(stored):
     then = json.loads((stored / "atlas-answer.json").read_text())
     assert [n["path"] for n in now["neighbours"]] == [n["path"] for n in then["neighbours"]]
     assert now["vote"] == then["vote"]
+
+
+@pytest.mark.parametrize("backbone", ["random", pytest.param("dino", marks=pytest.mark.slow)])
+def test_an_atlas_of_features_answers_as_before_and_can_be_kept(backbone, tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-1-atlases.zip"), tmp_path)
+    atlas, (query, *_, other, _) = Atlas(tmp_path / backbone), phantom_cases(patients=2, length=1)
+    now, then = (
+        atlas.query(query, 3),
+        json.loads((tmp_path / f"{backbone}-answer.json").read_text()),
+    )
+    for field, slack in (("path", 0), ("distance", 0.03)):  # bf16 rounds the features
+        earlier = [neighbour[field] for neighbour in then["neighbours"]]
+        assert [x[field] for x in now["neighbours"]] == pytest.approx(earlier, rel=slack)
+    assert now["vote"] == then["vote"] and "Build it again" in now["notes"][-1]
+    assert len(matched(atlas, query, now)) == 3
+    assert building.add(atlas.folder, [other]).query(other, 1)["vote"] == other.label
+    renewed = keeping.remove(atlas.folder, case=other.name)
+    assert renewed.query(FRAMES.images[0])["vote"] is None and renewed.query(query)["vote"]
 
 
 def test_a_study_is_scored(stored):

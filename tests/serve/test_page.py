@@ -17,9 +17,10 @@ from playwright.sync_api import expect
 from tide.atlas import building, storage
 from tide.data.fibre_phantom import fibre_video
 from tide.errors import TideError
+from tide.experiments.atlas.trial import typed_letter
 from tide.names import DINO, RANDOM_FEATURES
 from tide.serve.server import serve
-from tide.serve.views import CurrentAtlas
+from tide.serve.views import CurrentAtlas, neighbours
 
 
 @pytest.fixture
@@ -94,6 +95,7 @@ def test_both_tabs(page, address, atlas, cases, tmp_path, film, save):
     expect(page.get_by_alt_text("Its concepts")).to_have_count(6)
     expect(page.locator("#neighbours .vote")).to_contain_text(re.compile(r"of 5 neighbours, from"))
     expect(page.locator("#neighbours figure").nth(1)).to_contain_text(f"Patient {cases[0].patient}")
+    expect(page.get_by_alt_text("The matching region of your case")).to_have_count(5)
     page.get_by_text("Play the video").nth(1).click()
     expect(page.get_by_alt_text("Its frames, playing").nth(1)).to_be_visible()
 
@@ -103,6 +105,9 @@ def test_both_tabs(page, address, atlas, cases, tmp_path, film, save):
     expect(page.locator("#neighbours .vote")).to_contain_text(f"Vote: {long}")
     cut = "cells => cells.filter(cell => cell.scrollWidth > cell.clientWidth).length"
     assert page.eval_on_selector_all("figcaption", cut) == 0
+
+    drop(page, save(tmp_path / "letter.png", typed_letter(0).frames[0]))
+    expect(page.locator("#neighbours .vote")).to_contain_text("No vote")
 
     (tmp_path / "empty.mp4").touch()
     (tmp_path / "text.mp4").write_text("no video")
@@ -121,6 +126,11 @@ def test_both_tabs(page, address, atlas, cases, tmp_path, film, save):
     for private in (atlas / "atlas.json", tmp_path / "concepts.csv"):
         assert requests.get(f"{address}/gradio_api/file={private}").status_code == 403
     assert requests.get(address, headers={"Host": "other.test"}).status_code == 400
+
+
+def test_each_neighbour_is_shown_beside_the_region_that_it_matches(atlas, cases, tmp_path, save):
+    shown = neighbours(CurrentAtlas(atlas), str(save(tmp_path / "a.png", cases[0].frames[1])), 3)
+    assert shown.count("<figure>") == 4 and shown.count("The matching region") == 3
 
 
 def test_a_taken_port_is_named_before_any_address_is(capsys):

@@ -8,18 +8,19 @@ from typing import Any, overload
 import numpy as np
 import pandas as pd
 
-from tide.atlas import storage
+from tide.atlas import calibration, features, learning, storage
 from tide.atlas.cases import Case, read_case
 from tide.atlas.difficulty import UNCALIBRATED, Context, difficulty
-from tide.atlas.search import ChiSquared, Euclidean, Index, Neighbours, balance, nearest, vote
+from tide.atlas.search import Euclidean, Index, Neighbours, balance, nearest, vote
 from tide.atlas.semantics import semantic_signatures
 from tide.atlas.signatures import signatures
 from tide.data import in_memory
 from tide.data.patients import one_id_each, same_picture
 from tide.errors import DataError, TideError
 from tide.models.backbones import fetch_weights
-from tide.names import DENSE_SIFT, FEATURES
+from tide.names import APPEARANCE, DENSE_SIFT, FEATURES
 
+QUERIES_AT_ONCE = 256
 Query = str | Path | Case | in_memory.Picture
 Answer = dict[str, Any]
 
@@ -37,6 +38,8 @@ class Atlas:
         self.vectors = {
             kind: np.concatenate([b.arrays[kind] for b in batches]) for kind in batches[0].arrays
         }
+        kinds = signatures(self.manifest["backbone"], self.manifest["side"])
+        self.kinds = {kind: kinds[kind] for kind in (DENSE_SIFT, self.signature)}
         self.classes, self.members = np.unique(
             self.cases["label"].to_numpy(str), return_inverse=True
         )
@@ -62,8 +65,9 @@ class Atlas:
 
     def encode(self, cases: Sequence[Case]) -> dict[str, np.ndarray]:
         self.fetch_backbone()
-        kinds = signatures(self.manifest["backbone"])
-        return {k: kinds[k].encode(kinds[k].describe(cases), self.learned[k]) for k in self.vectors}
+        described = {kind: signature.describe(cases) for kind, signature in self.kinds.items()}
+        vectors = learning.encoded(self.kinds, described, cases, self.learned)
+        return {kind: vectors[kind] for kind in self.vectors}
 
     def weighted(self, vectors: np.ndarray) -> np.ndarray:
         weights = self.learned.get("weights", np.ones(1, np.float32))
@@ -71,8 +75,11 @@ class Atlas:
 
     @cached_property
     def index(self) -> Index:
-        kind = ChiSquared if self.signature == DENSE_SIFT else Euclidean
-        return kind(self.weighted(self.vectors[self.signature]))
+        return self.kinds[self.signature].index(self.weighted(self.vectors[self.signature]))
+
+    @cached_property
+    def appearances(self) -> Index:
+        return Euclidean(self.vectors[APPEARANCE])
 
     @cached_property
     def context(self) -> Context:
@@ -131,11 +138,13 @@ class Atlas:
         ]
         if blank := next((case for case in cases if case.is_blank), None):
             raise DataError(f"{blank.name} is blank: there is nothing in it to compare.")
-        encoded = self.encode(cases) if cases else {}
-        answers = [
-            self.answer(case, {kind: rows[row] for kind, rows in encoded.items()}, k, balanced)
-            for row, case in enumerate(cases)
-        ]
+        answers: list[Answer] = []
+        for start in range(0, len(cases), QUERIES_AT_ONCE):
+            encoded = self.encode(few := cases[start : start + QUERIES_AT_ONCE])
+            answers += (
+                self.answer(case, {kind: rows[row] for kind, rows in encoded.items()}, k, balanced)
+                for row, case in enumerate(few)
+            )
         return answers if is_many else answers[0]
 
     def notes_on(self, case: Case, places: np.ndarray, k: int) -> list[str]:
@@ -145,14 +154,51 @@ class Atlas:
             notes.append(f"The query is itself a case of the atlas, {first.name}, and votes too.")
         if not all(self.patients[places]):
             notes.append("Some of these cases have no patient id, so they may be one patient's.")
+        if APPEARANCE not in self.vectors:
+            notes.append("This atlas votes even on an image of another kind. Build it again.")
         return notes
 
-    def answer(self, case: Case, own: dict[str, np.ndarray], k: int, balanced: bool) -> Answer:
-        places, distances = self.search(own[self.signature], k)
-        shares = vote(self.members[places], distances, len(self.classes))
+    def is_familiar(self, appearance: np.ndarray) -> bool:
+        return bool(self.appearances.distances(appearance).min() <= self.learned["limit"][0])
+
+    def by_class(self, shares: np.ndarray) -> dict[str, float]:
+        return {str(self.classes[c]): round(float(shares[c]), 4) for c in np.argsort(-shares)}
+
+    @property
+    def is_calibrated(self) -> bool:
+        """On all of the classes that it has now."""
+        return len(self.learned.get("calibration", ())) == 1 + len(self.classes)
+
+    def probabilities(self, vectors: np.ndarray, balanced: bool = False) -> np.ndarray:
+        scores = features.class_scores(vectors, len(self.classes))
+        return calibration.probabilities(scores, self.learned["calibration"], balanced)
+
+    def opinion(self, own: dict[str, np.ndarray], found: Neighbours, balanced: bool) -> Answer:
+        if APPEARANCE in own and not self.is_familiar(own[APPEARANCE]):  # format 1 keeps none
+            return {
+                "vote": None,
+                "shares": {},
+                "probabilities": None,
+                "difficulty": None,
+                "concepts": {},
+            }
+        shares = vote(self.members[found.places], found.distances, len(self.classes))
         shares = balance(shares, np.bincount(self.members)) if balanced else shares
         voted = str(self.classes[shares.argmax()])
         hardness = self.difficulty(self.context.attributes(own[DENSE_SIFT], voted))
+        voting = self.classes[self.members[found.places]]
+        return {
+            "vote": voted,
+            "shares": {name: x for name, x in self.by_class(shares).items() if name in voting},
+            "probabilities": self.by_class(self.probabilities(own[self.signature], balanced))
+            if self.is_calibrated
+            else None,
+            "difficulty": round(float(hardness), 3) if len(self.classes) > 1 else None,
+            "concepts": self.concepts_of(own[DENSE_SIFT]),
+        }
+
+    def answer(self, case: Case, own: dict[str, np.ndarray], k: int, balanced: bool) -> Answer:
+        places, distances = found = self.search(own[self.signature], k)
         return {
             "signature": self.signature,
             "neighbours": [
@@ -166,14 +212,7 @@ class Atlas:
                 }
                 for place, distance in zip(places.tolist(), distances.tolist(), strict=True)
             ],
-            "vote": voted,
-            "shares": {
-                str(self.classes[c]): round(float(shares[c]), 3)
-                for c in np.argsort(-shares)
-                if shares[c]
-            },
-            "difficulty": round(float(hardness), 3) if len(self.classes) > 1 else None,
+            **self.opinion(own, found, balanced),
             "difficulty_calibrated": "difficulty" in self.learned,
-            "concepts": self.concepts_of(own[DENSE_SIFT]),
             "notes": self.notes_on(case, places, k),
         }

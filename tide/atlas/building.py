@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tide.atlas import evaluation, judgements, storage
+from tide.atlas import evaluation, features, judgements, storage
 from tide.atlas.atlas import Atlas
 from tide.atlas.cases import Case, filed_once, read_cases, respelled
 from tide.atlas.difficulty import learn_difficulty
+from tide.atlas.learning import learned_from
 from tide.atlas.search import chi_squared_terms, squared_terms
 from tide.atlas.semantics import learn_concept
 from tide.atlas.signatures import signatures
@@ -95,17 +96,15 @@ def build(
         signature = (
             better_signature(described, cases, backbone, say) if len(described) > 1 else DENSE_SIFT
         )
-    labels = labels_and_patients(cases)[0]
     # Visual words are always kept: overlays, difficulty and concepts rest on them.
-    learned = {
-        k: kinds[k].learn(described[k], labels) for k in dict.fromkeys([DENSE_SIFT, signature])
-    }
-    vectors = {k: kinds[k].encode(described[k], learned[k]) for k in learned}
+    described = {kind: described[kind] for kind in (DENSE_SIFT, signature)}
+    learned, vectors = learned_from(kinds, described, cases, {})
     with new_folder(out) as staging:
         claim_output(staging, "atlas")
         manifest = {
             "signature": signature,
             "backbone": backbone,
+            "side": features.SIDE,
             "learned": storage.save(staging, "learned", Result(learned)),
             "batches": [storage.save_batch(staging, cases, vectors)],
         }
@@ -214,7 +213,7 @@ def evaluate(
             [atlas.case(place) for place in range(len(atlas))],
             atlas.manifest["backbone"],
         )
-        methods = list(atlas.vectors)
+        methods = list(atlas.kinds)
     else:
         cases = as_cases(data, say, clips=clips)
         methods = kinds_to_try(AUTO, cases, backbone, say)

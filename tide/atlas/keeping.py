@@ -1,14 +1,16 @@
 """Take cases out of an atlas, or give them another class."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tide.atlas import storage
+from tide.atlas import features, storage
 from tide.atlas.atlas import Atlas
 from tide.atlas.judgements import CaseNames
+from tide.atlas.learning import learned_from
 from tide.atlas.signatures import signatures
 from tide.data import dicom
 from tide.data.layouts import is_missing
@@ -16,7 +18,7 @@ from tide.data.patients import spelling_of
 from tide.data.reader import gist, spellings
 from tide.errors import DataError, TideError
 from tide.experiments.store import Result
-from tide.names import FEATURES
+from tide.names import DENSE_SIFT, FEATURES
 
 TAUGHT = {"weights": "--similarity", "difficulty": "--errors", "concepts": "--concepts"}
 Say = Callable[[str], None]
@@ -43,19 +45,18 @@ def chosen(atlas: Atlas, patient: str, case: str, label: str = "") -> np.ndarray
 
 
 def rewrite(
-    atlas: Atlas, kept: np.ndarray, labels: np.ndarray, stale: Sequence[str], say: Say
+    atlas: Atlas, kept: np.ndarray, labels: np.ndarray, still_true: set[str], say: Say
 ) -> Atlas:
-    """With the kept cases alone. What `stale` names is learned again, or else forgotten."""
-    learned = {name: array for name, array in atlas.learned.items() if name not in stale}
-    vectors = {kind: rows[kept] for kind, rows in atlas.vectors.items()}
-    for kind in vectors.keys() & set(stale):
-        atlas.fetch_backbone()
-        signature = signatures(atlas.manifest["backbone"])[kind]
-        described = signature.describe(
-            [atlas.case(place) for place in np.flatnonzero(kept).tolist()]
-        )
-        learned[kind] = signature.learn(described, labels[kept])
-        vectors[kind] = signature.encode(described, learned[kind])
+    """With the kept cases alone. What is not `still_true` is learned again, or forgotten."""
+    atlas.fetch_backbone()
+    kinds = {kind: signatures(atlas.manifest["backbone"])[kind] for kind in atlas.kinds}
+    cases = [
+        replace(atlas.case(place), label=str(labels[place]), patient=str(atlas.patients[place]))
+        for place in np.flatnonzero(kept).tolist()
+    ]
+    described = {kind: signature.describe(cases) for kind, signature in kinds.items()}
+    earlier = {name: array for name, array in atlas.learned.items() if name in still_true}
+    learned, vectors = learned_from(kinds, described, cases, earlier)
     facts: dict[str, Any] = {"concepts": atlas.concepts} if "concepts" in learned else {}
     rows, batches = atlas.cases.assign(label=labels)[kept], atlas.manifest["batches"]
     films = [
@@ -63,6 +64,7 @@ def rewrite(
         for batch, row in zip(rows["batch"], rows["row"], strict=True)
     ]
     changed = {
+        "side": features.SIDE,
         "learned": storage.save(atlas.folder, "learned", Result(learned, facts)),
         "batches": [storage.save_encoded(atlas.folder, rows, films, vectors)],
     }
@@ -81,7 +83,7 @@ def remove(folder: str | Path, patient: str = "", case: str = "", say: Say = pri
         if (gone := chosen(atlas, patient, case)).all():
             raise DataError(f"No case would be left. To remove them all, delete {atlas.folder}.")
         labels = atlas.cases["label"].to_numpy(str)
-        smaller = rewrite(atlas, ~gone, labels, list(atlas.learned), say)
+        smaller = rewrite(atlas, ~gone, labels, set(), say)
     say(f"Removed {gone.sum():,} case(s).")
     return smaller
 
@@ -100,8 +102,8 @@ def relabel(
         atlas = Atlas(folder)
         meant, labels = chosen(atlas, patient, case, label), atlas.cases["label"].to_numpy(str)
         to = spellings([to.strip()], labels[~meant].tolist())[to.strip()]
-        # Only the projection of features is shaped by the classes, and weights rest on it.
-        stale = [FEATURES, "weights"] if atlas.signature == FEATURES else []
-        changed = rewrite(atlas, np.ones(len(atlas), bool), np.where(meant, to, labels), stale, say)
+        # The classes shape the features' signature, and weights rest on the signature.
+        holds = {DENSE_SIFT, *TAUGHT} - ({"weights"} if atlas.signature == FEATURES else set())
+        changed = rewrite(atlas, np.ones(len(atlas), bool), np.where(meant, to, labels), holds, say)
     say(f"{meant.sum():,} case(s) are now {to}.")
     return changed

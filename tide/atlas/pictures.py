@@ -12,7 +12,7 @@ from tide.atlas import mosaic, sift, words
 from tide.atlas.cases import LUMA, SIDE, Case
 from tide.atlas.registration import register
 
-OPACITY, SHEET_COLUMNS = 0.45, 6
+OPACITY, SHEET_COLUMNS, RING = 0.45, 5, SIDE // 8
 
 
 def largest_piece(case: Case) -> mosaic.Piece:
@@ -53,17 +53,31 @@ def with_disks(piece: mosaic.Piece) -> np.ndarray:
     return np.asarray(image)
 
 
-def neighbours_sheet(cases: Sequence[Case], titles: Sequence[str]) -> bytes:
-    """A PNG of each case under its title."""
+def ringed(picture: np.ndarray, place: np.ndarray) -> np.ndarray:
+    """At twice the size. `place` is the ring's row and column, each from 0 to 1."""
+    image = Image.fromarray(picture).resize((2 * picture.shape[1], 2 * len(picture)))
+    for colour, radius, width in (("black", 2 * RING + 2, 9), ("cyan", 2 * RING, 5)):
+        ImageDraw.Draw(image).circle(
+            (place[::-1] * image.size).tolist(), radius, None, colour, width
+        )
+    return tile(np.asarray(image), 2 * SIDE)
+
+
+def neighbours_sheet(
+    heading: str, pairs: Sequence[tuple[np.ndarray, np.ndarray]], titles: Sequence[str]
+) -> bytes:
+    """A PNG with the query above each of its neighbours."""
     from matplotlib.figure import Figure  # slow to import, and most queries do not need it
 
-    columns = min(len(cases), SHEET_COLUMNS)
-    rows = -(-len(cases) // columns)
-    figure = Figure((2.3 * columns, 3.1 * rows), layout="constrained")
-    for place, (case, title) in enumerate(zip(cases, titles, strict=True), start=1):
+    columns = min(len(pairs), SHEET_COLUMNS)
+    rows = -(-len(pairs) // columns)
+    figure = Figure((2.3 * max(columns, 3), 5.4 * rows + 0.8), layout="constrained")
+    lines = (textwrap.fill(line, 28 * max(columns, 3)) for line in heading.splitlines())
+    figure.suptitle("\n".join(lines), fontsize=10, parse_math=False)
+    for place, (pair, title) in enumerate(zip(pairs, titles, strict=True), start=1):
         axes = figure.add_subplot(rows, columns, place, frame_on=False, xticks=[], yticks=[])
-        axes.imshow(tile(largest_piece(case).picture, 2 * SIDE))
+        axes.imshow(np.vstack([pair[0], np.full_like(pair[0][:12], 255), pair[1]]))
         wrapped = "\n".join(textwrap.fill(line, 28) for line in title.splitlines())
         axes.set_xlabel(wrapped, fontsize=9, parse_math=False)
-    figure.savefig(stream := io.BytesIO(), format="png", dpi=100)
+    figure.savefig(stream := io.BytesIO(), format="png", dpi=100, bbox_inches="tight")
     return stream.getvalue()

@@ -1,61 +1,56 @@
-"""Pretrained features of a case, and the projection that an atlas's classes teach."""
-
-from collections.abc import Sequence
+"""Linear maps of pooled features, each as [1 + features, outputs]: the offset, then the matrix."""
 
 import numpy as np
 from scipy import linalg
 
-from tide.atlas.cases import Case
-from tide.models.backbones import extract_features
-
-KEY_FRAMES = 3
-APPEARANCE = 32  # principal components, so that cases of one class are still ranked by looks
-RIDGE = 1.0  # of the mean variance; high, as patients differ by more than their frames suggest
+COMPONENTS, LOOKS, FEWEST_LOOKS = 256, 64, 8
+RIDGE = 0.3  # of the mean variance; patients differ by more than their frames suggest
+IDLE_RIDGE = 0.1
 
 
-def case_features(cases: Sequence[Case], backbone: str) -> np.ndarray:
-    """Averaged over a few frames: at least three, and one more for each further 16."""
-    chosen = []
-    for case in cases:
-        count = min(len(case.frames), KEY_FRAMES + len(case.frames) // 16)
-        chosen.append(((np.arange(count) + 0.5) * len(case.frames) / count).astype(int))
-    images = [case.frames[index] for case, own in zip(cases, chosen, strict=True) for index in own]
-    features = extract_features(backbone, images, layers=True)
-    parts = np.split(features, np.cumsum([len(own) for own in chosen])[:-1])
-    return np.stack([part.mean(0) for part in parts])
+def spread_of(features: np.ndarray) -> np.ndarray:
+    return features.std(0) + 1e-3 * features.std() + 1e-9
 
 
-def discriminants(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Shrinkage LDA with equal priors: [features, classes - 1], of unit variance within a class."""
-    classes, members = np.unique(labels, return_inverse=True)
-    if len(classes) < 2 or len(labels) < 2 * len(classes):
-        return np.zeros((features.shape[1], 0), np.float32)
-    means = np.stack([features[members == c].mean(0) for c in range(len(classes))])
-    residuals = features - means[members]
-    within = residuals.T @ residuals / len(features)
-    extra = RIDGE * float(within.diagonal().mean()) + 1e-4
-    root = linalg.cholesky(within + extra * np.eye(len(within), dtype=within.dtype), lower=True)
-    whitened = linalg.solve_triangular(root, (means - means.mean(0)).T, lower=True)
-    axes = np.linalg.svd(whitened, full_matrices=False)[0][:, : len(classes) - 1]
-    return linalg.solve_triangular(root.T, axes)
+def about_the_mean(features: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """From a matrix for standardised features."""
+    matrix = matrix / spread_of(features)[:, None]
+    return np.vstack([-features.mean(0) @ matrix, matrix])
 
 
-def learn_projection(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """[1 + features, signature]: the offset, then the matrix."""
-    from sklearn.decomposition import PCA  # slow to import, and a query does not need it
+def shrunk(rows: np.ndarray, ridge: float) -> np.ndarray:
+    """Their covariance about zero."""
+    covariance = rows.T @ rows / len(rows)
+    covariance[np.diag_indices_from(covariance)] += ridge * covariance.diagonal().mean() + 1e-4
+    return covariance
 
-    mean, spread = features.mean(0), features.std(0) + 1e-3 * features.std() + 1e-9
-    standard = (features - mean) / spread
-    looks = np.eye(features.shape[1], APPEARANCE, dtype=np.float32)
-    if len(features) > 1:
-        looks = (
-            PCA(min(APPEARANCE, *features.shape), svd_solver="randomized", random_state=0)
-            .fit(standard)
-            .components_.T
-        )
-    looks = looks / np.sqrt((standard @ looks).var(0).sum() + 1e-9)
-    matrix = np.hstack([discriminants(standard, labels), looks]) / spread[:, None]
-    return np.vstack([-mean @ matrix, matrix]).astype(np.float32)
+
+def class_evidence(features: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """Each class's log-likelihood, by shrinkage LDA; 0 where cases are too few for a spread."""
+    count, standard = members.max() + 1, (features - features.mean(0)) / spread_of(features)
+    if len(members) < 2 * count:
+        return np.zeros((1 + features.shape[1], count))
+    means = np.stack([standard[members == c].mean(0) for c in range(count)])
+    matrix = linalg.cho_solve(linalg.cho_factor(shrunk(standard - means[members], RIDGE)), means.T)
+    evidence = about_the_mean(features, matrix)
+    evidence[0] -= (means.T * matrix).sum(0) / 2
+    return evidence
+
+
+def steady_looks(features: np.ndarray, changes: np.ndarray) -> np.ndarray:
+    """The directions in which cases differ most, for how little the idle `changes` move them.
+
+    All get the same spread, so that unlike cases are about equally far apart.
+    """
+    from sklearn.utils.extmath import randomized_svd  # slow to import, and not needed by a query
+
+    standard, idle = (x / spread_of(features) for x in (features - features.mean(0), changes))
+    main = randomized_svd(np.vstack([standard, idle]), COMPONENTS, n_iter=2, random_state=0)[2].T
+    varied, moved = shrunk(standard @ main, 0), shrunk(idle @ main, IDLE_RIDGE)
+    count = min(LOOKS, max(len(features) // 3, FEWEST_LOOKS))
+    axes = main @ linalg.eigh(varied, moved)[1][:, -count:]
+    spreads = np.sqrt((standard @ axes).var(0) + (idle @ axes).var(0) + 1e-9)
+    return about_the_mean(features, axes / spreads)
 
 
 def project(features: np.ndarray, projection: np.ndarray) -> np.ndarray:

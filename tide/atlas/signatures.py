@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from tide.atlas import projection, rivals, words
+from tide.atlas import features, rivals, words
 from tide.atlas.cases import Case
+from tide.atlas.features import Learned
 from tide.atlas.search import ChiSquared, Euclidean, Index
 from tide.names import DENSE_SIFT, FEATURES
 
@@ -17,8 +18,8 @@ from tide.names import DENSE_SIFT, FEATURES
 @dataclass(frozen=True)
 class Signature:
     describe: Callable[[Sequence[Case]], Any]  # each case by itself, so it can be done once
-    learn: Callable[[Any, np.ndarray], np.ndarray]  # from descriptions and their labels
-    encode: Callable[[Any, np.ndarray], np.ndarray]  # descriptions, with what was learned
+    learn: Callable[[Any, np.ndarray], Learned]  # from descriptions and their labels
+    encode: Callable[[Any, Learned], np.ndarray]  # descriptions, with what was learned
     index: Callable[[np.ndarray], Index]
 
 
@@ -28,11 +29,11 @@ def each(describe: Callable[[Case], Any], cases: Sequence[Case]) -> list[Any]:
     ]
 
 
-def bag_of_words(describe: Callable[[Case], words.Bag]) -> Signature:
+def bag_of_words(describe: Callable[[Case], words.Bag], name: str = "words") -> Signature:
     return Signature(
         partial(each, describe),
-        lambda bags, _: words.learn_vocabulary(bags),
-        lambda bags, vocabulary: np.stack([words.histogram(bag, vocabulary) for bag in bags]),
+        lambda bags, _: {name: words.learn_vocabulary(bags)},
+        lambda bags, learned: np.stack([words.histogram(bag, learned[name]) for bag in bags]),
         ChiSquared,
     )
 
@@ -40,23 +41,19 @@ def bag_of_words(describe: Callable[[Case], words.Bag]) -> Signature:
 def standardised(describe: Callable[[Sequence[Case]], Any]) -> Signature:
     return Signature(
         describe,
-        lambda rows, _: np.stack([np.mean(rows, axis=0), np.std(rows, axis=0) + 1e-9]),
-        lambda rows, learned: (np.asarray(rows) - learned[0]) / learned[1],
+        lambda rows, _: {"mean": np.mean(rows, axis=0), "spread": np.std(rows, axis=0) + 1e-9},
+        lambda rows, learned: (np.asarray(rows) - learned["mean"]) / learned["spread"],
         Euclidean,
     )
 
 
-def signatures(backbone: str) -> dict[str, Signature]:
+def signatures(backbone: str, side: int = features.SIDE) -> dict[str, Signature]:
+    describe = partial(features.describe, backbone=backbone, side=side)
     return {
         "haralick": standardised(partial(each, rivals.haralick)),
         "textons": bag_of_words(partial(words.implicit_bag, describe=rivals.textons)),
         "hh-sift": bag_of_words(partial(words.implicit_bag, describe=rivals.harris_hessian)),
-        DENSE_SIFT: bag_of_words(words.implicit_bag),
+        DENSE_SIFT: bag_of_words(words.implicit_bag, DENSE_SIFT),
         "explicit": bag_of_words(words.explicit_bag),
-        FEATURES: Signature(
-            partial(projection.case_features, backbone=backbone),
-            lambda rows, labels: projection.learn_projection(np.asarray(rows), labels),
-            lambda rows, learned: projection.project(np.asarray(rows), learned),
-            Euclidean,
-        ),
+        FEATURES: Signature(describe, features.learn, features.encode, Euclidean),
     }

@@ -21,7 +21,8 @@ from tide.data.decode import encode_jpeg
 from tide.errors import TideError
 from tide.experiments.store import Result, Slot
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+FORMAT_1_SIDE = 112  # at which the backbone saw its cases
 MANIFEST = "atlas.json"
 FACTS = ("name", "label", "patient", "digest")
 STORED = (
@@ -32,7 +33,7 @@ STORED = (
 def read_manifest(folder: Path) -> dict[str, Any]:
     if not (folder / MANIFEST).is_file():
         raise TideError(f"{folder} is not an atlas: expected a folder from `tide atlas build`.")
-    return read_versioned(folder / MANIFEST, FORMAT_VERSION)
+    return {"side": FORMAT_1_SIDE} | read_versioned(folder / MANIFEST, FORMAT_VERSION)
 
 
 def commit(folder: Path, manifest: dict[str, Any]) -> None:

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+DECLINED = "No vote: nothing in the atlas is like this. Even its nearest cases are far from it."
+LEAST_NAMED = 0.05
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
@@ -18,8 +21,18 @@ def vote_line(answer: dict[str, Any]) -> str:
     return f"Vote: {'; then '.join(parts)}"
 
 
+def percent(probability: float) -> str:
+    """No calibration can vouch for certainty."""
+    return "over 99%" if probability > 0.99 else f"{probability:.0%}"
+
+
 def summary_lines(answer: dict[str, Any]) -> list[str]:
+    if answer["vote"] is None:
+        return [DECLINED, *answer["notes"]]
     lines = [vote_line(answer)]
+    if chances := answer["probabilities"]:
+        likely = [f"{x} {percent(p)}" for x, p in chances.items() if p >= LEAST_NAMED]
+        lines.append(f"Calibrated probability: {', '.join(likely) or 'no class stands out'}")
     if answer["difficulty"] is not None:
         is_calibrated = answer["difficulty_calibrated"]
         basis = (

@@ -48,9 +48,13 @@ def without_each(shares: np.ndarray) -> np.ndarray:
     return shares.sum() - np.r_[0, shares]
 
 
-def jackknifed_mean(values: np.ndarray, patients: np.ndarray) -> np.ndarray:
-    groups = np.unique(patients, return_inverse=True)[1]
-    return ratio(without_each(np.bincount(groups, values)), without_each(np.bincount(groups)))
+def jackknifed_mean(
+    values: np.ndarray, patients: np.ndarray, among: np.ndarray | None = None
+) -> np.ndarray:
+    """`among` may mark the values that count; every patient still gets a replicate."""
+    groups, weights = np.unique(patients, return_inverse=True)[1], np.ones(len(values))
+    weights = weights if among is None else weights * among
+    return ratio(*(without_each(np.bincount(groups, x)) for x in (values * weights, weights)))
 
 
 def beaten(scores: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,10 +14,10 @@ from tqdm import tqdm
 from tide.errors import UnavailableError
 from tide.models.base import INFERENCE_BATCH, float_batches
 from tide.models.blocks import conv, relu
-from tide.models.trainer import place
+from tide.models.trainer import cpu_has_bf16, place
 from tide.names import DINO, RANDOM_FEATURES, VGG
 
-POOLED_BLOCKS = [0, 2, 5, 8]
+BLOCKS = [0, 2, 5, 8, 11]  # all but the last are pooled, and the last two are kept patch by patch
 DINO_SIDE = 112  # the multiple of its 14 px patches next above the frames' size
 PATCH_SIDE = 224  # where each patch is judged alone, so that one is about a small lesion's size
 
@@ -82,23 +83,8 @@ def pretrained(name: str, side: int = DINO_SIDE) -> nn.Module:
     return model.eval().requires_grad_(False)
 
 
-class Layers(nn.Module):
-    """A vision transformer's class token, and its patches pooled at several depths.
-
-    Texture shows in the early blocks, and has mostly gone by the last.
-    """
-
-    def __init__(self, model: nn.Module) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(self, images: Tensor) -> Tensor:
-        last, maps = self.model.forward_intermediates(images, POOLED_BLOCKS, norm=True)  # type: ignore[operator]
-        return torch.cat([last[:, 0], *(planes.mean((2, 3)) for planes in maps)], dim=1)
-
-
 @lru_cache(1)
-def load_backbone(name: str, layers: bool = False) -> nn.Module:
+def load_backbone(name: str) -> nn.Module:
     """A network from images in [0, 1] to pooled features. `fetch_weights` does the download."""
     if name == RANDOM_FEATURES:
         torch.manual_seed(0)
@@ -108,7 +94,7 @@ def load_backbone(name: str, layers: bool = False) -> nn.Module:
     model = pretrained(name)
     config: dict = model.pretrained_cfg  # type: ignore[assignment]
     side = DINO_SIDE if name == DINO else config["input_size"][-1]
-    return nn.Sequential(Standardise(config, side), Layers(model) if layers else model)
+    return nn.Sequential(Standardise(config, side), model)
 
 
 class Patches(nn.Module):
@@ -122,18 +108,44 @@ class Patches(nn.Module):
         return self.model.forward_intermediates(images, 1, norm=True)[1][0]  # type: ignore[operator]
 
 
+class Layers(nn.Module):
+    """A backbone's features pooled at several depths, and its patches.
+
+    Texture shows in a vision transformer's early blocks, and has mostly gone by the last.
+    """
+
+    def __init__(self, name: str, side: int) -> None:
+        super().__init__()
+        self.is_random = name == RANDOM_FEATURES
+        self.model: Any = load_backbone(name)[:-2] if self.is_random else pretrained(name, side)  # type: ignore[index]
+        if not self.is_random:
+            self.standardise = Standardise(self.model.pretrained_cfg, side)  # type: ignore[arg-type]
+            if place(self).model.cls_token.is_cpu and cpu_has_bf16():
+                self.model.bfloat16()
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """[n, depths, features] and [n, features, grid, grid]."""
+        if self.is_random:
+            planes = self.model(images)
+            return planes.mean((2, 3))[:, None], F.avg_pool2d(planes, 3)
+        inputs = self.standardise(images).to(self.model.cls_token.dtype)
+        last, maps = self.model.forward_intermediates(inputs, BLOCKS, norm=True)
+        pooled = [last[:, 0].float(), *(planes.float().mean((2, 3)) for planes in maps[:-1])]
+        return torch.stack(pooled, 1), torch.cat(maps[-2:], 1).float()
+
+
+load_layers = lru_cache(1)(Layers)
+
+
 @torch.no_grad()
-def outputs(backbone: nn.Module, images: np.ndarray | list[np.ndarray]) -> Iterator[Tensor]:
+def outputs(backbone: nn.Module, images: np.ndarray | list[np.ndarray]) -> Iterator[Any]:
     batches = float_batches(images, next(place(backbone).parameters()).device)
     total = -(-len(images) // INFERENCE_BATCH)
-    for batch in tqdm(batches, "Features", total, leave=False, delay=5, disable=None):
-        yield backbone(batch).cpu()
+    yield from map(backbone, tqdm(batches, "Features", total, leave=False, delay=5, disable=None))
 
 
-def extract_features(
-    name: str, images: np.ndarray | list[np.ndarray], layers: bool = False
-) -> np.ndarray:
-    return torch.cat(list(outputs(load_backbone(name, layers), images))).numpy()
+def extract_features(name: str, images: np.ndarray | list[np.ndarray]) -> np.ndarray:
+    return torch.cat([x.cpu() for x in outputs(load_backbone(name), images)]).numpy()
 
 
 def extract_patches(name: str, images: np.ndarray) -> np.ndarray:
@@ -143,7 +155,9 @@ def extract_patches(name: str, images: np.ndarray) -> np.ndarray:
     else:
         model = pretrained(name, PATCH_SIDE)
         backbone = nn.Sequential(Standardise(model.pretrained_cfg, PATCH_SIDE), Patches(model))  # type: ignore[arg-type]
-    return torch.cat([x.permute(0, 2, 3, 1).half() for x in outputs(backbone, images)]).numpy()
+    return torch.cat(
+        [x.permute(0, 2, 3, 1).half().cpu() for x in outputs(backbone, images)]
+    ).numpy()
 
 
 def load_vgg_stages() -> list[nn.Module]:

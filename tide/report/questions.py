@@ -10,6 +10,7 @@ from tide.report import (
     atlas_perception,
     atlas_pictures,
     atlas_retrieval,
+    atlas_trial,
     auc,
     data,
     diversity,
@@ -185,6 +186,8 @@ QUESTIONS = (
             atlas_retrieval.accuracy_curves: SIFT_LEADS,
             atlas_pictures.retrieval_figures: "It shows the same on its own colonic polyps.",
             atlas_retrieval.invariance_table: "Shifts, turns and brightness change no signature.",
+            atlas_trial.diagnosis_table: NO_COUNTERPART,
+            atlas_trial.limits_table: NO_COUNTERPART,
         },
         retrain="atlas",
         promised={

@@ -21,7 +21,8 @@ CSS = """
 .tiles figure, .cards figure { margin: 0; min-width: 0; text-align: center; font-size: 14px; }
 .cards figure { display: grid; grid-row: span 3; grid-template-rows: subgrid; gap: 4px; }
 .cards figcaption { overflow-wrap: anywhere; align-self: end; }
-.cards figcaption + div { display: grid; gap: 4px; grid-template-columns: 1fr 1fr; }
+.cards figcaption + div { display: grid; gap: 4px; grid-template-columns: 1fr 1fr;
+  align-content: start; align-items: center; }
 .cards summary { padding: 8px; cursor: pointer; }
 .tiles img, .cards img { width: 100%; margin: 0 0 4px; border-radius: 4px; }
 .vote { font-weight: 600; }

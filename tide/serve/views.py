@@ -13,6 +13,7 @@ from PIL import Image
 from tide.atlas import pictures, storage, wording
 from tide.atlas.atlas import Atlas
 from tide.atlas.cases import Case, read_case
+from tide.atlas.regions import matched
 from tide.data.decode import encode_png
 from tide.errors import DataError, TideError
 from tide.names import DENSE_SIFT
@@ -125,6 +126,7 @@ def card(atlas: Atlas, case: Case, title: str, details: list[str], concepts: dic
         "details": details,
         "picture": png(pictures.tile(piece.picture)),
         "words": png(pictures.tile(pictures.with_words(piece, atlas.learned[DENSE_SIFT]))),
+        "yours": "",
         "film": animation(case) if len(case.frames) > 1 else "",
         "star": star_plot(concepts) if concepts else "",
     }
@@ -144,7 +146,10 @@ def neighbours(current: CurrentAtlas, upload: str | None, k: float | None) -> st
     cards = [card(atlas, query, "Your case", [query.name, searched], answer["concepts"])]
     cards += [
         card(atlas, atlas.case(n["case"]), n["label"], wording.details(n), n["concepts"])
-        for n in answer["neighbours"]
+        | {"yours": png(yours), "picture": png(theirs)}
+        for n, (yours, theirs) in zip(
+            answer["neighbours"], matched(atlas, query, answer), strict=True
+        )
     ]
     lines = wording.summary_lines(answer)
     return render("tide.serve", "neighbours.html", answer=answer, lines=lines, cards=cards)

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.stats import permutation_test
 from sklearn.model_selection import GroupKFold, RepeatedKFold
 
-from tide.atlas import evaluation, pictures, similarity
+from tide.atlas import evaluation, features, pictures, similarity
 from tide.atlas.difficulty import Context, difficulty, learn_difficulty
 from tide.atlas.search import ChiSquared, Euclidean, chi_squared_terms, nearest, squared_terms
 from tide.atlas.semantics import learn_concept, semantic_signatures
@@ -35,7 +35,8 @@ SHOWN = 4
 def encoded(data: Judged, backbone: str) -> dict[str, np.ndarray]:
     """Of the cases and then the others. What a signature learns, it learns from the others."""
     kinds = signatures(backbone)
-    kinds[FEATURES] = standardised(kinds[FEATURES].describe)  # no classes here, only looks
+    # No classes here, only looks.
+    kinds[FEATURES] = standardised(lambda x: features.pooled_rows(features.describe(x, backbone)))
     vectors = {}
     for method in (*evaluation.RIVALS, DENSE_SIFT, FEATURES):
         described = kinds[method].describe([*data.cases, *data.others])
