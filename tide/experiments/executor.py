@@ -13,6 +13,7 @@ from tqdm import tqdm
 from tide.experiments import cluster
 from tide.experiments.store import Job, Result, Store
 from tide.machine import cores
+from tide.models.allocator import return_freed_memory
 from tide.models.trainer import best_device, using_threads
 
 WORTH_A_PROCESS = 8.0  # seconds of work that repay starting workers
@@ -85,6 +86,7 @@ def compute(job: Job, store: Store, threads: int = 1) -> None:
         with using_threads(threads):
             slot.save(job.compute(checkpoint, *map(store.load, job.needs)))
         checkpoint.path.unlink(missing_ok=True)
+    return_freed_memory()
 
 
 @contextmanager

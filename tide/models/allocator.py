@@ -1,4 +1,4 @@
-"""Keep freed memory in the process, for networks whose every step takes gigabytes."""
+"""When freed memory goes back to the system."""
 
 import ctypes
 import platform
@@ -12,3 +12,9 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(MMAP_MAX, 0)
         libc.mallopt(TRIM_THRESHOLD, -1)
+
+
+def return_freed_memory() -> None:
+    """glibc keeps small blocks, so a worker would hold the most that any of its jobs had used."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -19,6 +19,7 @@ from tide.names import DINO, RANDOM_FEATURES, VGG
 
 BLOCKS = [0, 2, 5, 8, 11]  # all but the last are pooled, and the last two are kept patch by patch
 DINO_SIDE = 112  # the multiple of its 14 px patches next above the frames' size
+CPU_BATCH = 8  # as fast as more, in a quarter of the memory
 PATCH_SIDE = 224  # where each patch is judged alone, so that one is about a small lesion's size
 
 
@@ -139,8 +140,9 @@ load_layers = lru_cache(1)(Layers)
 
 @torch.no_grad()
 def outputs(backbone: nn.Module, images: np.ndarray | list[np.ndarray]) -> Iterator[Any]:
-    batches = float_batches(images, next(place(backbone).parameters()).device)
-    total = -(-len(images) // INFERENCE_BATCH)
+    device = next(place(backbone).parameters()).device
+    size = CPU_BATCH if device.type == "cpu" else INFERENCE_BATCH
+    batches, total = float_batches(images, device, size), -(-len(images) // size)
     yield from map(backbone, tqdm(batches, "Features", total, leave=False, delay=5, disable=None))
 
 

@@ -91,10 +91,12 @@ def to_bytes(images: Tensor) -> np.ndarray:
 
 
 def float_batches(
-    images: np.ndarray | list[np.ndarray], device: torch.device | None = None
+    images: np.ndarray | list[np.ndarray],
+    device: torch.device | None = None,
+    size: int = INFERENCE_BATCH,
 ) -> Iterator[Tensor]:
-    for start in range(0, len(images), INFERENCE_BATCH):
-        yield to_floats(np.asarray(images[start : start + INFERENCE_BATCH]), device)
+    for start in range(0, len(images), size):
+        yield to_floats(np.asarray(images[start : start + size]), device)
 
 
 def count_parameters(module: nn.Module) -> int:
