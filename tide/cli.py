@@ -153,6 +153,12 @@ def generate(
         bool, typer.Option("--balanced", help="Even out the classes, in the set as a whole.")
     ] = False,
     names: Named = None,
+    source: Annotated[str, typer.Option(help="For the datasheet: whose frames it learned.")] = "",
+    licence: Annotated[
+        str, typer.Option("--licence", "--license", help="And the set's licence.")
+    ] = "",
+    approval: Annotated[str, typer.Option(help="And the ethics approval.")] = "",
+    contact: Annotated[str, typer.Option(help="And whom to ask.")] = "",
 ) -> None:
     """Write synthetic images, without copies of training frames, and their datasheet."""
     from tide.sharing.generating import generate
@@ -166,6 +172,10 @@ def generate(
             classes=classes or (),
             balanced=balanced,
             names=names_from(names),
+            source=source,
+            licence=licence,
+            approval=approval,
+            contact=contact,
         )
     )
 
@@ -177,6 +187,9 @@ def evaluate(
     out: Annotated[Path | None, typer.Option(help="Default: a new folder under output/.")] = None,
     model: Annotated[Path | None, typer.Option(help="Use this model's held-out frames.")] = None,
     held_out: Annotated[Path | None, typer.Option(help="Or these, which it never saw.")] = None,
+    split: Annotated[
+        str, typer.Option(help="Or those that this column of REAL marks test.", metavar="COLUMN")
+    ] = "",
     as_json: Json = False,
     names: Named = None,
     columns: Columns = "",
@@ -185,7 +198,9 @@ def evaluate(
     from tide.sharing.classes import mapping_lines
     from tide.sharing.evaluating import evaluate
 
-    evaluation = evaluate(real, synthetic, out, model, held_out, names=names_from(names))
+    evaluation = evaluate(
+        real, synthetic, out, model, held_out, names=names_from(names), split=split
+    )
     print(json.dumps(evaluation.figures, indent=2) if as_json else evaluation)
     page = evaluation.folder / "report.html"
     print(*mapping_lines(evaluation.names), f"Open {page}", sep="\n", file=sys.stderr)

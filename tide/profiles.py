@@ -1,7 +1,7 @@
 """The three profiles: which networks train, for how long, and how they are judged."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -36,7 +36,7 @@ class Recipe:
             "network": self.network,
             "revision": REVISIONS.get(self.network, 1),
             "options": self.options,
-            "schedule": asdict(self.schedule),
+            "schedule": self.schedule.settings(),
         } | ({"seed": self.seed} if self.seed else {})
 
     def seconds(self, images: int) -> float:

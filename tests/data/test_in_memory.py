@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from tide.atlas.cases import read_case
-from tide.data.reader import as_frames, native_side, read_frames
+from tide.data.reader import as_frames, native_sides, read_frames
 from tide.errors import DataError
 
 WIDE = np.random.default_rng(0).integers(0, 256, (12, 40, 56, 3), np.uint8)
@@ -40,7 +40,7 @@ def test_only_square_arrays_of_one_size_keep_it():
     assert as_frames({"a": list(squares)}).size == 40
     assert as_frames(squares, 24).size == 24
     assert as_frames(WIDE).size == as_frames([squares[0], squares[1, :20, :20]]).size == 96
-    assert native_side([WIDE[0], Image.new("RGB", (30, 50))]) == 30
+    assert min(native_sides([WIDE[0], Image.new("RGB", (30, 50))])) == 30
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import torch
 from tide.errors import TideError, TrainingError
 from tide.experiments.generation import build
 from tide.models.base import Trainable, Update
-from tide.models.trainer import best_device, fit_network, place
+from tide.models.trainer import Trainer, best_device, fit_network, place
 from tide.profiles import SMOKE, TIDE
 from tide.schedule import Schedule
 
@@ -110,3 +110,25 @@ def test_on_mps_batch_norm_never_sees_channels_last(monkeypatch):
     monkeypatch.setattr(layer, "to", lambda _: layer)  # it stays here, where it can run
     images = torch.rand(2, 3, 4, 4).contiguous(memory_format=torch.channels_last)
     assert not layer(images).is_contiguous() and place(layer)(images).is_contiguous()
+
+
+@pytest.mark.parametrize(("at_first", "later"), [(1.0, 0.1), (0.1, 1.0)])
+def test_a_time_limit_holds_when_the_pace_changes(monkeypatch, at_first, later):
+    now, rates = 0.0, []
+
+    def run_step(trainer, step):
+        nonlocal now
+        now += at_first if now < 60 else later
+        rates.append(trainer.schedule.rate_factor(trainer.batch(step).progress))
+        return {"loss": torch.zeros(())}
+
+    class Idle(Trainable):
+        def __init__(self):
+            super().__init__()
+            self.weight = torch.nn.Parameter(torch.zeros(1))
+
+    monkeypatch.setattr("tide.models.trainer.time.perf_counter", lambda: now)
+    monkeypatch.setattr(Trainer, "run_step", run_step)
+    schedule = Schedule(1, 1e-3, round(300 / at_first), window=10, patience=None, seconds=300)
+    fit_network(Idle, np.zeros((2, 4, 4, 3), np.uint8), schedule)
+    assert now == pytest.approx(300, abs=2) and rates[-1] < 1e-3

@@ -211,7 +211,9 @@ def test_random_features_give_no_verdict(monkeypatch):
     monkeypatch.setattr(
         evaluating,
         "extract_features",
-        lambda _, images: np.array([[float(truth[x.tobytes()]), x.mean() / 255] for x in images]),
+        lambda _, images, quick: np.array(
+            [[float(truth[x.tobytes()]), x.mean() / 255] for x in images]
+        ),
     )
 
     def verdict(reason):

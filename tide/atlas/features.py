@@ -12,7 +12,7 @@ from tide.atlas import patches, projection
 from tide.atlas.cases import Case
 from tide.atlas.patches import Patches
 from tide.machine import refuse_too_large
-from tide.models.backbones import load_layers, outputs
+from tide.models.backbones import Layers, outputs
 from tide.names import FEATURES
 
 SIDE = 196  # the multiple of DINOv2's 14 px patches next above a case's size
@@ -46,7 +46,7 @@ def key_frames(case: Case) -> list[np.ndarray]:
 def look(
     backbone: str, side: int, images: list[np.ndarray]
 ) -> Iterator[tuple[np.ndarray, Patches]]:
-    for pooled, maps in outputs(load_layers(backbone, side), images):
+    for pooled, maps in outputs(Layers(backbone, side), images):
         yield from zip(pooled.cpu().numpy(), map(Patches.of, maps.cpu()), strict=True)
 
 

@@ -80,21 +80,21 @@ def with_one_id_each(frames: Frames, twins_in: Callable | None = None) -> Frames
     return replace(frames, patients=np.array(ids), notes=(*frames.notes, *notes))
 
 
-def native_side(source: Source) -> int:
-    """The shortest side of any image in a set; of files, from their headers."""
+def native_sides(source: Source) -> list[int]:
+    """The shorter side of each image in a set; of files, from their headers."""
     if isinstance(source, Frames):
-        return source.size
+        return [source.size]
     if not isinstance(source, str | Path):
         given = in_memory.by_name(source).values()
-        return min((in_memory.square_of(one.picture).width for one in given), default=SIZE)
+        return [in_memory.square_of(one.picture).width for one in given] or [SIZE]
     sides = []
     for file in listing_of(source).files():
         # What cannot be opened is named when the frames are read.
         if dicom.is_named_so(file.path) and (header := dicom.header_of(file)):
-            sides += [header.get(side, SIZE) for side in ("Rows", "Columns")]
+            sides.append(min(header.get(side, SIZE) for side in ("Rows", "Columns")))
         with suppress(OSError, Image.DecompressionBombError), file.open() as stream:
             sides.append(min(Image.open(stream, formats=decode.FORMATS).size))
-    return min(sides, default=SIZE)
+    return sides or [SIZE]
 
 
 def assemble(

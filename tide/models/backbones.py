@@ -14,7 +14,7 @@ from tqdm import tqdm
 from tide.errors import UnavailableError
 from tide.models.base import INFERENCE_BATCH, float_batches
 from tide.models.blocks import conv, relu
-from tide.models.trainer import cpu_has_bf16, place
+from tide.models.trainer import best_device, cpu_has_bf16, place
 from tide.names import DINO, RANDOM_FEATURES, VGG
 
 BLOCKS = [0, 2, 5, 8, 11]  # all but the last are pooled, and the last two are kept patch by patch
@@ -31,7 +31,7 @@ class Standardise(nn.Module):
 
     def __init__(self, config: dict, size: int | None, black: float = 0.0) -> None:
         super().__init__()
-        self.size = size
+        self.size, self.dtype = size, torch.float32
         self.register_buffer(
             "mean", black + (1 - black) * torch.tensor(config["mean"]).view(3, 1, 1)
         )
@@ -40,7 +40,7 @@ class Standardise(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         if self.size:
             images = F.interpolate(images, self.size, mode="bilinear", antialias=True)
-        return (images - self.mean) / self.deviation
+        return ((images - self.mean) / self.deviation).to(self.dtype)
 
 
 def fetch_weights(name: str, download: bool) -> str | None:
@@ -85,17 +85,22 @@ def pretrained(name: str, side: int = DINO_SIDE) -> nn.Module:
 
 
 @lru_cache(1)
-def load_backbone(name: str) -> nn.Module:
-    """A network from images in [0, 1] to pooled features. `fetch_weights` does the download."""
+def load_backbone(name: str, side: int = DINO_SIDE, quick: bool = False) -> nn.Sequential:
+    """A network from images in [0, 1] to pooled features. `fetch_weights` does the download.
+
+    `quick` allows bf16 on a CPU that has it: three times the speed, for scores within about 1%.
+    """
     if name == RANDOM_FEATURES:
         torch.manual_seed(0)
         stages = [relu(conv(i, o, stride=2)) for i, o in pairwise((3, 16, 32, 64))]
         standardise = Standardise({"mean": (0.5,) * 3, "std": (0.1,) * 3}, None)
         return nn.Sequential(standardise, *stages, nn.AdaptiveAvgPool2d(1), nn.Flatten()).eval()
-    model = pretrained(name)
+    model = pretrained(name, side)
     config: dict = model.pretrained_cfg  # type: ignore[assignment]
-    side = DINO_SIDE if name == DINO else config["input_size"][-1]
-    return nn.Sequential(Standardise(config, side), model)
+    standardise = Standardise(config, side if name == DINO else config["input_size"][-1])
+    if quick and best_device().type == "cpu" and cpu_has_bf16():
+        standardise.dtype = torch.bfloat16
+    return nn.Sequential(standardise, model.to(standardise.dtype))
 
 
 class Patches(nn.Module):
@@ -117,25 +122,20 @@ class Layers(nn.Module):
 
     def __init__(self, name: str, side: int) -> None:
         super().__init__()
-        self.is_random = name == RANDOM_FEATURES
-        self.model: Any = load_backbone(name)[:-2] if self.is_random else pretrained(name, side)  # type: ignore[index]
-        if not self.is_random:
-            self.standardise = Standardise(self.model.pretrained_cfg, side)  # type: ignore[arg-type]
-            if place(self).model.cls_token.is_cpu and cpu_has_bf16():
-                self.model.bfloat16()
+        self.is_random, self.network = (
+            name == RANDOM_FEATURES,
+            load_backbone(name, side, quick=True),
+        )
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """[n, depths, features] and [n, features, grid, grid]."""
         if self.is_random:
-            planes = self.model(images)
+            planes = self.network[:-2](images)
             return planes.mean((2, 3))[:, None], F.avg_pool2d(planes, 3)
-        inputs = self.standardise(images).to(self.model.cls_token.dtype)
-        last, maps = self.model.forward_intermediates(inputs, BLOCKS, norm=True)
+        standardise, model = self.network
+        last, maps = model.forward_intermediates(standardise(images), BLOCKS, norm=True)  # type: ignore[operator]
         pooled = [last[:, 0].float(), *(planes.float().mean((2, 3)) for planes in maps[:-1])]
         return torch.stack(pooled, 1), torch.cat(maps[-2:], 1).float()
-
-
-load_layers = lru_cache(1)(Layers)
 
 
 @torch.no_grad()
@@ -146,17 +146,18 @@ def outputs(backbone: nn.Module, images: np.ndarray | list[np.ndarray]) -> Itera
     yield from map(backbone, tqdm(batches, "Features", total, leave=False, delay=5, disable=None))
 
 
-def extract_features(name: str, images: np.ndarray | list[np.ndarray]) -> np.ndarray:
-    return torch.cat([x.cpu() for x in outputs(load_backbone(name), images)]).numpy()
+def extract_features(name: str, images: np.ndarray, quick: bool = False) -> np.ndarray:
+    """DINOv2 is shown large images at a size that keeps their detail."""
+    backbone = load_backbone(name, DINO_SIDE if images.shape[1] <= DINO_SIDE else PATCH_SIDE, quick)
+    return torch.cat([x.float().cpu() for x in outputs(backbone, images)]).numpy()
 
 
 def extract_patches(name: str, images: np.ndarray) -> np.ndarray:
     """[n, grid, grid, features], from DINOv2 or from random features."""
-    if name == RANDOM_FEATURES:
-        backbone = load_backbone(name)[:-2]  # type: ignore[index]
-    else:
-        model = pretrained(name, PATCH_SIDE)
-        backbone = nn.Sequential(Standardise(model.pretrained_cfg, PATCH_SIDE), Patches(model))  # type: ignore[arg-type]
+    layers = load_backbone(name, PATCH_SIDE)
+    backbone = (
+        layers[:-2] if name == RANDOM_FEATURES else nn.Sequential(layers[0], Patches(layers[1]))
+    )
     return torch.cat(
         [x.permute(0, 2, 3, 1).half().cpu() for x in outputs(backbone, images)]
     ).numpy()

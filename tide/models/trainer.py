@@ -19,6 +19,7 @@ from tide.models.base import Batch, Trainable, to_floats
 from tide.models.on_cpu import speed_up
 from tide.schedule import Schedule
 
+LEAST_STEPS = 10  # of a training that the clock ends
 EARLY_STEPS = 2000  # after which a network that has learned nothing is given up
 
 Item = TypeVar("Item")
@@ -156,7 +157,6 @@ class Trainer:
         shareable = np.require(images, requirements=["C_CONTIGUOUS", "WRITEABLE"])
         self.images = torch.from_numpy(shareable).to(model.device)
         self.labels = torch.tensor(labels, device=model.device)
-        self.total = schedule.total_steps(len(images))
         self.history: History = []
         self.optimisers = {
             name: model.optimiser(part.parameters(), schedule.betas)
@@ -169,6 +169,17 @@ class Trainer:
     @property
     def step(self) -> int:
         return int(self.history[-1]["step"]) if self.history else 0
+
+    @property
+    def total(self) -> int:
+        """By the clock, it is guessed anew after each window, from that window's pace."""
+        if not (self.schedule.seconds and self.history):
+            return self.schedule.total_steps(len(self.images))
+        *_, before, now = ({"step": 0, "elapsed": 0}, *self.history[-2:])
+        pace = (now["step"] - before["step"]) / (now["elapsed"] - before["elapsed"])
+        return max(
+            LEAST_STEPS, round(self.step + pace * max(0, self.schedule.seconds - now["elapsed"]))
+        )
 
     def batch(self, step: int) -> Batch:
         """Batches run through one shuffle of the frames after another."""
@@ -210,7 +221,7 @@ class Trainer:
     def run_window(self) -> None:
         # On a CPU, a core's seconds, which are the same whatever else the machine is doing.
         clock = time.process_time if self.model.device.type == "cpu" else time.perf_counter
-        started, values = clock(), defaultdict(list)
+        started, on_the_wall, values = clock(), time.perf_counter(), defaultdict(list)
         last = min(self.step + self.schedule.window, self.total)
         for step in range(self.step, last):
             for name, value in self.run_step(step).items():
@@ -223,6 +234,9 @@ class Trainer:
                     f"{last}. Try a learning rate under {self.schedule.learning_rate}."
                 )
         self.history.append({"step": last, "seconds": clock() - started, **means})
+        if self.schedule.seconds:
+            earlier = self.history[-2]["elapsed"] if len(self.history) > 1 else 0
+            self.history[-1]["elapsed"] = earlier + time.perf_counter() - on_the_wall
 
     def checkpoint(self) -> Checkpoint:
         tensors = {f"model/{name}": value for name, value in self.model.state_dict().items()}

@@ -33,8 +33,9 @@ def write_report(
     exhibits: Sequence[Exhibit],
     folder: str,
     beside: Sequence[str] = (),
+    lead: Sequence[str] = (),
 ) -> None:
     """A plain page of exhibits, with their files in `folder` beside it."""
     write_exhibits(exhibits, files := path.parent / folder)
     values = {"headline": headline, "notes": notes, "exhibits": exhibits, "folder": files}
-    write_atomically(path, render("tide.report", "report.html", beside=beside, **values))
+    write_atomically(path, render("tide.report", "report.html", beside=beside, lead=lead, **values))

@@ -9,12 +9,14 @@ import numpy as np
 from tide.data.folds import of_unknown_patients
 from tide.data.frames import Frames
 from tide.data.patients import one_id_each, twins
-from tide.data.reader import Source, as_frames
+from tide.data.publishers_split import parts_by_path, split_by
+from tide.data.reader import Source, as_frames, native_sides
 from tide.errors import DataError, TideError
 from tide.sharing.classes import Names, names_for, with_shared_classes
 from tide.sharing.model import Model, open_model
 
 LEAST_IMAGES = 2
+SMALLEST, LARGEST = 32, 224  # the backbone sees no more
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,14 @@ class Comparison:
     others: list[Frames]  # real frames that take part only in the audit
     names: dict[str, str]
     limits: list[str]
+
+    @property
+    def parts(self) -> dict[str, Frames | None]:
+        return {"real": self.real, "synthetic": self.synthetic, "held_out": self.unseen}
+
+    @property
+    def has_ids(self) -> bool:
+        return self.real.has_patients and all((self.unseen or self.real).patients)
 
     @property
     def audited(self) -> list[Frames]:
@@ -43,6 +53,13 @@ def from_model(real: Source, model: Model) -> tuple[Frames, Frames, Frames]:
         )
     others, unseen = given[~split.has(given)], split.frames[split.held_out]
     return split.shrink_to_training(), unseen, others
+
+
+def common_size(*sources: Source) -> int:
+    """The usual size of the images in whichever set has the smaller ones."""
+    if sizes := [source.size for source in sources if isinstance(source, Frames)]:
+        return sizes[0]
+    return int(np.clip(min(np.median(native_sides(x)) for x in sources), SMALLEST, LARGEST))
 
 
 def apart(seen: Frames, unseen: Frames) -> tuple[Frames, Frames, np.ndarray]:
@@ -62,18 +79,23 @@ def read_comparison(
     model: str | Path | None,
     held_out: Source | None,
     given: Names | None = None,
+    split: str = "",
 ) -> Comparison:
-    if model and held_out is not None:
-        raise TideError("Name either the model or the held-out frames, not both.")
+    if bool(model) + (held_out is not None) + bool(split) > 1:
+        raise TideError("Name only one out of the model, the held-out frames and the split column.")
     limits, others = [], []
     if model:
         seen, unseen, extra = from_model(real, opened := open_model(model))
         names, others = opened.names(given), [extra]
     else:
-        seen = as_frames(real)
+        parts = parts_by_path(real, split) if split else {}
+        seen = as_frames(real, common_size(real, synthetic))
         unseen = seen[:0] if held_out is None else as_frames(held_out, seen.size)
+        if split:
+            seen, unseen, *others = split_by(parts, seen)
         names = names_for(seen, given)
-        if shared := np.isin(unseen.fingerprints(), seen.fingerprints()).sum():
+        # A publisher's split is not the user's to mend, so there `apart` sets such frames aside.
+        if not split and (shared := np.isin(unseen.fingerprints(), seen.fingerprints()).sum()):
             raise DataError(
                 f"{shared} held-out frames are also among the real ones. Keep each in one."
             )
@@ -91,9 +113,13 @@ def read_comparison(
     (seen, drawn, unseen), names = with_shared_classes(names, seen, drawn, unseen)
     seen, unseen, doubtful = apart(seen, unseen)
     if doubtful.any():
+        overlap = (
+            "are, or may be, those of training patients"
+            if any(seen.patients)
+            else "repeat training frames"
+        )
         limits.append(
-            f"{doubtful.sum()} held-out frames are, or may be, those of training patients. They "
-            "were used only in the audit."
+            f"{doubtful.sum()} held-out frames {overlap}. They were used only in the audit."
         )
     doubtful |= (~doubtful).sum() < LEAST_IMAGES
     others, unseen = [*others, unseen[doubtful]], unseen[~doubtful]
@@ -101,15 +127,15 @@ def read_comparison(
         limits.append(
             "No frames were held out, so everything is measured on frames that the generator may "
             "have seen. A generator that copies would score well: nothing follows about new "
-            "patients, and membership cannot be tested. Pass --model or --held-out."
+            "frames, and membership cannot be tested. Pass --model, --held-out or --split."
         )
         if (unknown := of_unknown_patients(seen.patients)).any():
             limits.append(f"{unknown.sum()} frames have no patient id, and were only audited.")
             others, seen = [*others, seen[unknown]], seen[~unknown]
     if not seen.has_patients:
         limits.append(
-            "Patient ids are missing, or there is one patient, so blocks of file names stand in "
-            "for patients. One patient may be on both sides of a split: the AUCs may be too high "
-            "and their intervals too narrow."
+            "Patient ids are missing, or all the same, so blocks of file names are kept apart "
+            "instead. One person may be on both sides of a split: the AUCs may be too high and "
+            "their intervals too narrow."
         )
     return Comparison(seen, drawn, unseen or None, others, names, limits)

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +14,20 @@ from tide.audit import NO_GUARANTEE
 from tide.audit.index import Audit, Descriptions, Matches
 from tide.data.folds import separate_groups
 from tide.data.reader import Source
-from tide.metrics.fidelity import fidelity
+from tide.data.sources import listing_of
 from tide.metrics.jackknife import estimate_percentage, jackknifed_auc
-from tide.metrics.vendi import pixel_vectors, vendi
 from tide.models.backbones import extract_features, why_unavailable
 from tide.names import BACKBONE_TITLES, DINO, RANDOM_FEATURES
-from tide.sharing import evaluation_report
+from tide.sharing import checksums, evaluation_report
 from tide.sharing.classes import Names
 from tide.sharing.comparison import Comparison, read_comparison
 from tide.sharing.generating import Generated
-from tide.sharing.support import support_of
+from tide.sharing.likeness import likeness, of_class
+from tide.sharing.plain_verdict import plain_verdict
+from tide.sharing.support import Support, support_of
 from tide.sharing.usefulness import Examples, usefulness
 
 FEW_IMAGES = 50
-MOST_DIVERSITY_SAMPLES = 1024
 ONLY_THE_AUDIT = "Random features were used, so there is no verdict: rely only on the copy audit."
 
 
@@ -69,36 +70,24 @@ def copies(sets: Comparison) -> tuple[dict[str, Any], Matches]:
     }, matches
 
 
-def class_support(sets: Comparison, limits: list[str]) -> dict[str, Any]:
-    found = {label: support_of(sets.real, label) for label in sets.real.class_counts}
-    limits += (
-        f"The class {label} is thin: {support.thin}. Its images may show that patient without "
-        "being copies."
-        for label, support in found.items()
-        if support.thin and label in sets.synthetic.class_counts
+def class_figures(sets: Comparison, label: str, flagged: np.ndarray) -> dict[str, Any]:
+    counts = {
+        f"{name}_images": int((x.labels == label).sum()) if x else 0
+        for name, x in sets.parts.items()
+    }
+    support = support_of(sets.real, label) if counts["real_images"] else Support(0, 0, 0.0, "")
+    return (
+        support._asdict() | counts | {"copies": int(flagged[sets.synthetic.labels == label].sum())}
     )
-    return {label: support._asdict() for label, support in found.items()}
 
 
-def evenly(count: int, *sets: np.ndarray) -> list[np.ndarray]:
-    return [x[np.linspace(0, len(x) - 1, count).astype(int)] for x in sets]
-
-
-def likeness(
-    sets: Comparison, real: np.ndarray, drawn: np.ndarray, unseen: np.ndarray | None
-) -> dict[str, Any]:
-    """Distances and Vendi scores depend on the number of samples, so both sets give the same."""
-    count = min(len(real), len(drawn))
-    if unseen is None:
-        found = fidelity(real, drawn)
-    else:
-        floor, ours = (fidelity(unseen, x) for x in evenly(count, real, drawn))
-        found = ours | {f"{name}_real": value for name, value in floor.items()}
-    count = min(count, MOST_DIVERSITY_SAMPLES)
-    pixels = map(pixel_vectors, evenly(count, sets.real.images, sets.synthetic.images))
-    for name, (theirs, own) in (("features", evenly(count, real, drawn)), ("pixels", pixels)):
-        found[f"diversity_{name}"] = vendi(own) / vendi(theirs)
-    return found
+def checksum_of(synthetic: Source | Generated) -> str | None:
+    """None for images that are not a set of files."""
+    if isinstance(synthetic, Generated):
+        return synthetic.checksum if synthetic.is_whole_set else None
+    if not isinstance(synthetic, str | Path):
+        return None
+    return checksums.of_set(checksums.listed(listing_of(synthetic).files()))
 
 
 def evaluate(
@@ -109,40 +98,57 @@ def evaluate(
     held_out: Source | None = None,
     backbone: str = DINO,
     names: Names | None = None,
+    split: str = "",
 ) -> Evaluation:
     """Write `report.html`, `evaluation.json` and `private/` into `out`."""
     folder = refuse_used(Path(out) if out else paths.unused(paths.output_root() / "evaluation"))
     drawn = synthetic.frames if isinstance(synthetic, Generated) else synthetic
-    sets = read_comparison(real, drawn, model, held_out, names)
-    limits, seen = sets.limits, sets.real
-    parts = {"real": seen, "synthetic": sets.synthetic, "held_out": sets.unseen}
+    sets = read_comparison(real, drawn, model, held_out, names, split)
+    limits, parts = sets.limits, sets.parts
     if min(len(frames) for frames in parts.values() if frames) < FEW_IMAGES:
         limits.append(f"A set has under {FEW_IMAGES} images, so every figure is rough.")
     if reason := why_unavailable(backbone):
         limits.append(f"{reason} {ONLY_THE_AUDIT}")
         backbone = RANDOM_FEATURES
     examples = [
-        Examples.of(frames, extract_features(backbone, frames.images)) if frames else None
+        Examples.of(frames, extract_features(backbone, frames.images, quick=True))
+        if frames
+        else None
         for frames in parts.values()
     ]
     theirs, ours, unseen = examples
     assert theirs and ours
     copied, matches = copies(sets)
+    flagged, is_pretrained = (
+        matches.similarity >= copied["copy_threshold"],
+        backbone != RANDOM_FEATURES,
+    )
+    unit = "patient" if sets.has_ids else "block"
+    useful, aucs = usefulness(theirs, ours, unseen, limits, is_pretrained, unit)
     figures = {
         **{f"{name}_images": len(frames or ()) for name, frames in parts.items()},
-        "size": seen.size,
+        "checksum": checksum_of(synthetic),
+        "date": date.today().isoformat(),
+        "size": sets.real.size,
         "backbone": BACKBONE_TITLES[backbone],
-        **usefulness(theirs, ours, unseen, limits, backbone != RANDOM_FEATURES),
-        **likeness(sets, theirs.features, ours.features, unseen.features if unseen else None),
+        "has_patient_ids": sets.has_ids,
+        **useful,
+        **likeness(sets, theirs, ours, unseen),
         **copied,
-        "classes": class_support(sets, limits),
+        "classes": {
+            label: class_figures(sets, label, flagged)
+            | aucs.get(label, {})
+            | of_class(label, theirs, ours, unseen)
+            for label in sorted({*sets.real.class_counts, *sets.synthetic.class_counts})
+        },
         "limits": [*limits, NO_GUARANTEE],
     }
+    figures = {"summary": plain_verdict(figures, is_pretrained)} | figures
     # An interval that rests on one patient is NaN, which JSON lacks.
     figures = json.loads(json.dumps(figures), parse_constant=lambda _: None)
     with new_folder(folder) as staging:
         (staging / "evaluation.json").write_text(json.dumps(figures, indent=2) + "\n")
-        evaluation_report.write_page(staging, figures, matches.similarity)
+        evaluation_report.write_page(staging, figures, matches.similarity, sets.synthetic, flagged)
         evaluation_report.write_private(
             staging / "private", sets, matches, copied["copy_threshold"]
         )

@@ -1,5 +1,6 @@
 """An evaluation for people. Only `private/` holds a real frame or a file's name."""
 
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,8 @@ import pandas as pd
 
 from tide.atomic import write_atomically
 from tide.audit.index import Matches
+from tide.data.frames import Frames
+from tide.data.lettering import SUSPICION, text_in
 from tide.metrics.verdicts import AUC_MARGIN
 from tide.outputs import claim_output
 from tide.report import style
@@ -16,6 +19,7 @@ from tide.report.page import write_report
 from tide.report.pictures import TILES, sheet
 from tide.sharing.classes import mapping_table
 from tide.sharing.comparison import Comparison
+from tide.sharing.likeness import evenly
 from tide.text import spreadsheet
 
 PAIR_ROWS = 3
@@ -24,7 +28,7 @@ TABLES = {
     "usefulness": (
         "Usefulness",
         "A linear probe's AUC in percent on real frames, each class against the rest, with 95% "
-        f"intervals over patients. Equivalent means a difference within {AUC_MARGIN:g} points, "
+        f"intervals over {{units}}. Equivalent means a difference within {AUC_MARGIN:g} points, "
         "and worse a loss of more than that.",
         [
             ("AUC, trained on real frames", "auc_real", ".1f"),
@@ -38,11 +42,13 @@ TABLES = {
     "fidelity": (
         "Fidelity",
         "Against the held-out frames, if any; the training frames then give the floor. Distances "
-        "are best low, the others near 1. All depend on the number of images.",
+        "are best low, and the next four near 1; all depend on the number of images. A probe that "
+        "cannot tell synthetic images from real frames has an AUC of 50.",
         [
             ("Frechet distance", "frechet", ",.0f"),
             ("Kernel distance", "kernel_distance", ".2f"),
             *((n.capitalize(), n, ".2f") for n in ("precision", "recall", "density", "coverage")),
+            ("AUC, synthetic or real", "auc_told_apart", ".1f"),
         ],
     ),
     "diversity": (
@@ -64,6 +70,18 @@ TABLES = {
         ],
     ),
 }
+CLASS_COLUMNS = [
+    ("Real", "real_images", ","),
+    ("Held out", "held_out_images", ","),
+    ("Synthetic", "synthetic_images", ","),
+    ("Copies", "copies", ","),
+    ("AUC, trained on real", "auc_real", ".1f"),
+    ("On synthetic", "auc_synthetic", ".1f"),
+    ("Frechet distance", "frechet", ",.0f"),
+    ("Precision", "precision", ".2f"),
+    ("Recall", "recall", ".2f"),
+]
+MOST_SHOWN_CLASSES = 16
 
 
 def cell(figures: dict[str, Any], key: str, form: str) -> str:
@@ -82,20 +100,59 @@ def cell(figures: dict[str, Any], key: str, form: str) -> str:
 def summary(figures: dict[str, Any]) -> str:
     rows = [row for *_, listed in TABLES.values() for row in listed]
     lines = [f"{label:36} {cell(figures, key, form)}" for label, key, form in rows]
-    return "\n".join([*lines, *(f"Limit: {limit}" for limit in figures["limits"])])
+    return "\n".join(
+        [*figures["summary"], "", *lines, *(f"Limit: {limit}" for limit in figures["limits"])]
+    )
 
 
-def write_page(folder: Path, figures: dict[str, Any], similarities: np.ndarray) -> None:
+def class_table(figures: dict[str, Any], stamp: str) -> Table:
+    columns = [("Patients", "patients", ",")] * figures["has_patient_ids"] + CLASS_COLUMNS
+    shown = pd.DataFrame(
+        {"Class": label} | {title: cell(own, key, form) for title, key, form in columns}
+        for label, own in figures["classes"].items()
+    )
+    data = pd.DataFrame({"class": label} | own for label, own in figures["classes"].items())
+    caption = "The counts of images, and the measures that are explained below, for each class."
+    return Table("classes", "Each class", caption, stamp, data, shown)
+
+
+def safe_to_show(
+    figures: dict[str, Any], drawn: Frames, flagged: np.ndarray
+) -> dict[str, np.ndarray]:
+    """A few images of each class. The page is shared, and the set may be anybody's."""
+    rows: dict[str, np.ndarray] = {}
+    if any(drawn.patients):  # then these are real frames, given in the wrong place
+        return rows
+    for label, own in list(figures["classes"].items())[:MOST_SHOWN_CLASSES]:
+        passed = np.flatnonzero((drawn.labels == label) & ~flagged)
+        if len(passed) and not own["thin"]:
+            (spaced,) = evenly(min(TILES, len(passed)), passed)
+            clean = [not len(boxes) for boxes in text_in(drawn.images[spaced], SUSPICION)]
+            rows[textwrap.fill(label, 18)] = drawn.images[spaced[clean]]
+    return {label: images for label, images in rows.items() if len(images)}
+
+
+def write_page(
+    folder: Path,
+    figures: dict[str, Any],
+    similarities: np.ndarray,
+    drawn: Frames,
+    flagged: np.ndarray,
+) -> None:
     stamp = (
         "Data: {real_images:,} real, {synthetic_images:,} synthetic and {held_out_images:,} "
         "held-out images at {size} px · Features: {backbone}"
     ).format(**figures)
-    exhibits: list[Exhibit] = []
-    for name, (title, caption, rows) in TABLES.items():
-        data = pd.DataFrame([{key: figures.get(key) for _, key, _ in rows}])
-        cells = [(label, cell(figures, key, form)) for label, key, form in rows]
+    exhibits: list[Exhibit] = [class_table(figures, stamp)]
+    if rows := safe_to_show(figures, drawn, flagged):
+        caption = "Evenly spaced, leaving out copies, images with text and thin classes."
+        exhibits.insert(0, Plot("images", "The synthetic images", caption, stamp, sheet(rows)))
+    units = "patients" if figures["has_patient_ids"] else "blocks of file names"
+    for name, (title, caption, measures) in TABLES.items():
+        data = pd.DataFrame([{key: figures.get(key) for _, key, _ in measures}])
+        cells = [(label, cell(figures, key, form)) for label, key, form in measures]
         shown = pd.DataFrame(cells, columns=["Measure", "Result"])
-        exhibits.append(Table(name, title, caption, stamp, data, shown))
+        exhibits.append(Table(name, title, caption.format(units=units), stamp, data, shown))
     figure, ((axes,),) = style.panels(1, 1, 2.4)
     axes.hist(similarities, np.linspace(0, 1.001, 51), color=style.PALETTE[0])
     axes.axvline(figures["copy_threshold"], color=style.PALETTE[3])
@@ -103,7 +160,15 @@ def write_page(folder: Path, figures: dict[str, Any], similarities: np.ndarray) 
     caption = "Images from the line up are copies. The closest pairs are in the private folder."
     exhibits.append(Plot("similarity", "How near the images come", caption, stamp, figure))
     headline = "Evaluation of a synthetic set"
-    write_report(folder / "report.html", headline, figures["limits"], exhibits, "figures")
+    judged = (
+        "Judged on {date}. The set's checksum, as its datasheet should give it, is {checksum}."
+        if figures["checksum"]
+        else "Judged on {date}. The images were not a set of files, so they have no checksum."
+    )
+    lead = [*figures["summary"], judged.format(**figures)]
+    write_report(
+        folder / "report.html", headline, figures["limits"], exhibits, "figures", lead=lead
+    )
 
 
 def write_private(folder: Path, sets: Comparison, matches: Matches, threshold: float) -> None:

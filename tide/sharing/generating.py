@@ -6,6 +6,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 
@@ -17,10 +18,12 @@ from tide import __version__
 from tide.atomic import read_versioned, refuse_used, staging_for, write_atomically
 from tide.audit import NO_GUARANTEE
 from tide.data.decode import encode_png
+from tide.data.files import on_disk
 from tide.data.frames import Frames
 from tide.errors import TideError
 from tide.outputs import kind_shown_by
 from tide.revisions import REVISIONS
+from tide.sharing import checksums
 from tide.sharing.classes import Names, mapping_lines
 from tide.sharing.model import Model, open_model
 from tide.sharing.stream import COPY, TEXT, Stream
@@ -29,6 +32,12 @@ from tide.text import folder_name, spreadsheet
 
 MOST_IMAGES, SHOWN = 1_000_000, 8
 FORMAT_VERSION, LOG = 1, "draws.json"
+ABOUT = {
+    "source": "Source of the frames",
+    "licence": "Licence of this set",
+    "approval": "Approval",
+    "contact": "Contact",
+}
 FOR_MORE = "For more, name the same folder again. In another, this seed gives the same images."
 
 
@@ -40,6 +49,7 @@ class Draws:
     images: list[tuple[str, int]] = field(default_factory=list)  # each one's class and seed
     tried: dict[str, dict[str, int]] = field(default_factory=dict)  # by seed, then class
     dropped: dict[str, dict[str, int]] = field(default_factory=dict)  # by fault, then class
+    about: dict[str, str] = field(default_factory=dict)  # what the user states, by ABOUT's keys
 
     def save(self, folder: Path) -> None:
         content = {"format_version": FORMAT_VERSION, **asdict(self)}
@@ -79,6 +89,8 @@ class Generated:
     datasheet: str
     files: list[Path]
     labels: list[str]
+    checksum: str  # of the whole set, which may hold earlier images too
+    is_whole_set: bool
 
     @cached_property
     def images(self) -> np.ndarray:
@@ -113,8 +125,8 @@ class SetFolder:
             if (self.folder / self.path(name, index)).exists()
         ]
 
-    def add(self, count: int, balanced: bool, staging: Path) -> tuple[list[Path], str]:
-        """Returns the new files, and the datasheet."""
+    def add(self, count: int, balanced: bool, staging: Path) -> tuple[list[Path], str, str]:
+        """Returns the new files, the datasheet and the set's checksum."""
         stream, draws, seed = self.stream, self.draws, str(self.stream.seed)
         stream.tried.update(draws.tried.get(seed, {}))
         before = Counter(str(row["label"]) for row in self.rows())
@@ -134,17 +146,22 @@ class SetFolder:
             (staging / path).replace(self.folder / path)
         rows = self.rows()
         write_atomically(self.folder / "manifest.csv", spreadsheet(rows))
-        datasheet = self.datasheet(Counter(str(row["label"]) for row in rows))
+        paths = [str(row["path"]) for row in rows]
+        listing = checksums.listed(on_disk(self.folder / path, path) for path in paths)
+        write_atomically(self.folder / checksums.CHECKSUMS, listing.encode())
+        checksum = checksums.of_set(listing)
+        datasheet = self.datasheet(Counter(str(row["label"]) for row in rows), checksum)
         write_atomically(self.folder / "datasheet.md", datasheet)
-        return [self.folder / path for path in new], datasheet
+        return [self.folder / path for path in new], datasheet, checksum
 
-    def datasheet(self, counts: Counter[str]) -> str:
+    def datasheet(self, counts: Counter[str], checksum: str) -> str:
         stream, card = self.stream, self.stream.model.card
         return render(
             "tide.sharing",
             "datasheet.md",
             card=card,
             title=card.title,
+            steps=stream.model.steps,
             audit=stream.model.audit,
             counts=counts,
             frames={name: card.classes[label] for name, label in stream.filed.items()},
@@ -154,6 +171,9 @@ class SetFolder:
             copies=Counter(self.draws.dropped[COPY]),
             written=Counter(self.draws.dropped[TEXT]),
             version=__version__,
+            date=date.today(),
+            checksum=checksum,
+            about={title: self.draws.about.get(key) for key, title in ABOUT.items()},
             no_guarantee=NO_GUARANTEE,
         )
 
@@ -181,8 +201,16 @@ def generate(
     classes: Sequence[str] = (),
     balanced: bool = False,
     names: Names | None = None,
+    source: str = "",
+    licence: str = "",
+    approval: str = "",
+    contact: str = "",
 ) -> Generated:
-    """Draw `count` images. With `out`, write them there as a set, or add them to the set there."""
+    """Draw `count` images. With `out`, write them there as a set, or add them to the set there.
+
+    `source`, `licence`, `approval` and `contact` go in the datasheet, and stay with the set.
+    """
+    stated = zip(ABOUT, (source, licence, approval, contact), strict=True)
     if not 0 < count <= MOST_IMAGES:
         raise TideError(f"Expected a count from 1 to {MOST_IMAGES:,}, got {count:,}.")
     stream = Stream(model if isinstance(model, Model) else open_model(model), seed, classes, names)
@@ -191,13 +219,14 @@ def generate(
         with staging_for(folder) as staging:
             written = SetFolder(folder, stream)
             verb = "Added" if written.draws.images else "Wrote"
-            files, datasheet = written.add(count, balanced, staging)
+            written.draws.about |= {key: " ".join(x.split()) for key, x in stated if x.strip()}
+            files, datasheet, checksum = written.add(count, balanced, staging)
         if out:
             lines = [*summary_of(stream, f"{verb} {count:,} images to {out}."), FOR_MORE]
         else:
             lines = summary_of(stream, f"Drew {count:,} images.")
         labels = [name for name, _ in written.draws.images[-count:]]
-        generated = Generated("\n".join(lines), datasheet, files, labels)
+        generated = Generated("\n".join(lines), datasheet, files, labels, checksum, verb == "Wrote")
         if not out:
             _ = generated.images  # read now, since their files are about to go
     return generated

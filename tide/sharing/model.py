@@ -167,6 +167,12 @@ class Model:
         return [self.read(f"weights-{index}") for index in range(count)]
 
     @property
+    def steps(self) -> int:
+        """Those that its training took. Shipped weights come without their history."""
+        taken = [part.facts["history"][-1]["step"] for part in self.weights if part.facts]
+        return max(taken, default=self.card.recipe.schedule.steps)
+
+    @property
     def fingerprint(self) -> str:
         arrays = (part.arrays[name] for part in self.weights for name in sorted(part.arrays))
         return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]

@@ -22,7 +22,7 @@ from tide.experiments.executor import results_of, shared_threads, worker_count
 from tide.experiments.status import duration
 from tide.experiments.store import Store
 from tide.machine import cores
-from tide.models.trainer import seconds_a_step, using_threads
+from tide.models.trainer import LEAST_STEPS, seconds_a_step, using_threads
 from tide.outputs import claim_output, refuse_other
 from tide.profiles import LAPTOP, METHODS, REAL, SWELL, Recipe
 from tide.sharing.classes import Names, checked, mapping_lines, names_for
@@ -34,7 +34,7 @@ SIZES = range(32, 257, 16)
 FEWER_SIZES = {"tsgan": range(32, 257, 32), "stylegan2": [96]}
 HELD_OUT_PARTS = 5
 USUAL_CLASS = 480  # frames
-LEAST_STEPS, BLACK = 10, 8
+BLACK = 8
 NOTICE = """This folder is as sensitive as the frames that it was trained on. Do not share it.
 
 It holds those frames, their file names and patients, an index of them, and weights that may
@@ -82,7 +82,7 @@ def usable(frames: Frames, say: Say) -> Frames:
 
 
 def timed_recipe(method: str, frames: Frames, minutes: float | None) -> Recipe:
-    """The profile's recipe, with this machine's rate and, if asked, the steps that fit in."""
+    """The profile's recipe, with this machine's rate and, if asked, a time limit."""
     recipe, classes = LAPTOP.generators[method], list(frames.class_counts)
     jobs = generation.training_jobs(recipe, frames, classes)
     build = partial(generation.build, recipe, frames.size, len(classes))
@@ -90,7 +90,8 @@ def timed_recipe(method: str, frames: Frames, minutes: float | None) -> Recipe:
         step = seconds_a_step(build, frames.images[:: -(-len(frames) // 64)], recipe.schedule)
     schedule = recipe.schedule
     if minutes is not None:
-        steps = max(LEAST_STEPS, round(60 * minutes / step / -(-len(jobs) // worker_count(jobs))))
+        schedule = replace(schedule, seconds=60 * minutes / -(-len(jobs) // worker_count(jobs)))
+        steps = max(LEAST_STEPS, round(schedule.seconds / step))
     else:  # a budget of epochs would take hours on a large set, and be over at once on a small one
         steps = schedule.total_steps(USUAL_CLASS)
     schedule = replace(
@@ -170,7 +171,7 @@ def finish(model: Model, say: Say) -> None:
     if not all(slot.load() for slot in slots):
         left = sum(job.seconds * (1 - store.share_done(job)) for job in jobs)
         wait = duration(left / min(len(jobs), cores()))
-        say(f"Training {card.title} for {card.recipe.schedule.steps:,} steps: about {wait}.")
+        say(f"Training {card.title}: about {wait}.")
         for slot, result in zip(slots, results_of(jobs, store, share_cores=True), strict=True):
             slot.save(result)
     shutil.rmtree(store.root, ignore_errors=True)

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_auc_score
 
 from tide.data.folds import group_folds, separate_groups
 from tide.data.frames import Frames
@@ -71,30 +73,57 @@ def against_real(low: float, high: float) -> str:
 
 
 def usefulness(
-    real: Examples, drawn: Examples, unseen: Examples | None, limits: list[str], pretrained: bool
-) -> dict[str, Any]:
+    real: Examples,
+    drawn: Examples,
+    unseen: Examples | None,
+    limits: list[str],
+    pretrained: bool,
+    unit: str,
+) -> tuple[dict[str, Any], dict[str, dict[str, float]]]:
+    """The figures of all classes together, and those of each. `unit` names what a group is."""
     found = [fold for seen, test in splits(real, unseen) if (fold := tested(seen, drawn, test))]
     classes = [sorted(set(part.labels.tolist())) for part in (real, drawn, unseen or real)]
     listing = "Real classes: {}; synthetic: {}; tested: {}.".format(*classes)
     if not found:
         limits.append(
             "Usefulness was not measured: it needs two classes that have the same names among the "
-            f"real and the synthetic images, each from more than one patient. {listing}"
+            f"real and the synthetic images, each from more than one {unit}. {listing}"
         )
-        return dict.fromkeys(KEYS.values()) | {"verdict": NO_VERDICT}
+        return dict.fromkeys(KEYS.values()) | {"verdict": NO_VERDICT}, {}
     if not classes[0] == classes[1] == classes[2]:
         limits.append(f"The AUCs cover only the classes that all sets share. {listing}")
-    table = against_real_frames(found)
+    can_decide = pretrained and unseen is not None
+    groups = len(set((unseen or real).groups))
+    return overall(found, groups, can_decide, limits, unit), by_class(found)
+
+
+def by_class(folds: list[Tested]) -> dict[str, dict[str, float]]:
+    rows = [
+        {"label": label}
+        | {
+            KEYS[x]: 100 * roc_auc_score(fold.labels == label, fold.scores[x][:, column])
+            for x in ("real", "synthetic")
+        }
+        for fold in folds
+        for column, label in enumerate(np.unique(fold.labels).tolist())
+    ]
+    return pd.DataFrame(rows).groupby("label").mean().to_dict("index")
+
+
+def overall(
+    folds: list[Tested], groups: int, can_decide: bool, limits: list[str], unit: str
+) -> dict[str, Any]:
+    table = against_real_frames(folds)
     estimates = {key: table.loc[row].tolist()[:3] for row, key in KEYS.items()}
     estimates["auc_difference"] = table.loc["synthetic"].tolist()[3:]
     measured: dict[str, Any] = {key: value for key, (value, *_) in estimates.items()}
-    if len(set((unseen or real).groups)) < LEAST_PATIENTS:
+    if groups < LEAST_PATIENTS:
         limits.append(
-            f"Under {LEAST_PATIENTS} patients were tested: too few for intervals or a verdict."
+            f"Under {LEAST_PATIENTS} {unit}s were tested: too few for intervals or a verdict."
         )
         return measured | {"verdict": NO_VERDICT}
     if table.isna().any(axis=None):
-        limits.append("A class has only one tested patient: too few for intervals or a verdict.")
+        limits.append(f"A class has only one tested {unit}: too few for intervals or a verdict.")
         return measured | {"verdict": NO_VERDICT}
     measured |= {f"{key}_interval": ends for key, (_, *ends) in estimates.items()}
     competent = is_competent(table)
@@ -102,7 +131,7 @@ def usefulness(
         limits.append(
             "Trained on real frames, the probe does not clearly beat mean colour: no verdict."
         )
-    decided = pretrained and competent and unseen is not None
+    decided = can_decide and competent
     return measured | {
         "verdict": against_real(*measured["auc_difference_interval"]) if decided else NO_VERDICT
     }

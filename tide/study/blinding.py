@@ -10,7 +10,7 @@ from tide.data.decode import encode_png
 from tide.data.frames import Frames
 from tide.data.lettering import mask_of, text_in, text_of
 from tide.data.overlays import Overlays
-from tide.data.reader import Source, native_side
+from tide.data.reader import Source, native_sides
 from tide.metrics.vendi import pixel_vectors
 from tide.models.field_of_view import tissue_mask
 from tide.study.kit import Masked, data_uri
@@ -22,7 +22,7 @@ LEAST_FOR_A_BORDER = 8  # images; with fewer, dark tissue passes for the border
 
 def common_size(*sources: Source) -> int:
     """The smaller set's size: enlarging it would blur one kind of image only."""
-    return min(LARGEST, *map(native_side, sources))
+    return min(LARGEST, *(min(native_sides(source)) for source in sources))
 
 
 def outside_either(real: Frames, synthetic: Frames) -> np.ndarray:
