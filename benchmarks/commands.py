@@ -59,6 +59,14 @@ def growth(inputs):
     yield trained(inputs, SWELL, 50_000)
 
 
+def large_evaluation(inputs):
+    """The second set repeats the first, so every image is a copy."""
+    sets = (inputs.frames(10_000, offset) for offset in (0, 1))
+    yield tide(
+        "evaluate 10,000 against 10,000, at 224 px", "evaluate", *sets, "--out", inputs.new()
+    )
+
+
 def sharing(inputs):
     for count in (100, 1000):
         drawn = inputs.new()
@@ -100,6 +108,31 @@ def atlas(inputs):
             "sift",
         )
         yield tide("atlas query of that", "atlas", "query", built, inputs.pool[1][0])
+        featured, frames = inputs.new(), inputs.frames(count)
+        yield tide(
+            f"atlas build, by default, {count:,}", "atlas", "build", frames, "--out", inputs.new()
+        )
+        yield tide(
+            "and with features",
+            "atlas",
+            "build",
+            frames,
+            "--out",
+            featured,
+            "--signature",
+            "features",
+        )
+        yield tide("atlas query of that", "atlas", "query", featured, inputs.pool[1][0])
+        yield tide(
+            "with a picture",
+            "atlas",
+            "query",
+            featured,
+            inputs.pool[1][0],
+            "--picture",
+            inputs.new(".png"),
+        )
+        yield tide("atlas remove, a patient", "atlas", "remove", featured, "--patient", "p0")
     if video.exists():
         yield tide(
             "atlas add, the Cellvizio video", "atlas", "add", built, video, "--label", "colon"
@@ -139,7 +172,8 @@ GROUPS = {
     "sharing": sharing,
     "atlas": atlas,
     "growth": growth,
+    "evaluation": large_evaluation,
     "smoke": reproduction("smoke"),
     "laptop": reproduction("laptop"),
 }
-LONG = ("growth", "smoke", "laptop")
+LONG = ("growth", "evaluation", "smoke", "laptop")

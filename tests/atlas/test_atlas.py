@@ -161,3 +161,13 @@ def test_a_patient_added_under_another_spelling_or_none_is_not_a_stranger(atlas,
 def test_a_case_added_again_under_another_id_joins_the_two(atlas, cases):
     again = [replace(cases[0], patient="other"), replace(cases[0], patient="other", frames=NEW)]
     assert building.add(atlas, again).same_patient(0)[-1]
+
+
+def test_a_query_by_words_waits_for_no_large_library(atlas, tmp_path, save):
+    script = (
+        "import sys; from tide.atlas.atlas import Atlas; Atlas(sys.argv[1]).query(sys.argv[2]);"
+        "sys.exit(sorted({'torch', 'sklearn', 'matplotlib'} & sys.modules.keys()) or 0)"
+    )
+    subprocess.run(
+        [sys.executable, "-c", script, atlas, save(tmp_path / "a.png", NEW[0])], check=True
+    )

@@ -17,7 +17,6 @@ from tide.atlas.signatures import signatures
 from tide.data import in_memory
 from tide.data.patients import one_id_each, same_picture
 from tide.errors import DataError, TideError
-from tide.models.backbones import fetch_weights
 from tide.names import APPEARANCE, DENSE_SIFT, FEATURES
 
 QUERIES_AT_ONCE = 256
@@ -61,6 +60,8 @@ class Atlas:
 
     def fetch_backbone(self) -> None:
         if FEATURES in self.vectors:
+            from tide.models.backbones import fetch_weights  # slow to import
+
             fetch_weights(self.manifest["backbone"], download=True)
 
     def encode(self, cases: Sequence[Case]) -> dict[str, np.ndarray]:

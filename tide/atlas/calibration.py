@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from tide.atlas import features
 from tide.atlas.features import Seen
@@ -23,6 +23,7 @@ def probabilities(
 
 def fitted(scores: np.ndarray, members: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """By the Brier score, which a few confident mistakes sway less than the likelihood."""
+    from scipy import optimize  # slow to import, and a query does not need it
 
     def expanded(trust: float, weight_of_size: float) -> np.ndarray:
         return np.r_[trust, weight_of_size * np.log(sizes)]

@@ -1,19 +1,24 @@
-"""The signature from pretrained features: what a case shows, and then how it looks."""
+"""The signature from pretrained features: what a case shows, and then how it looks.
+
+PyTorch is imported only once it is needed, so that an atlas of words never waits for it.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
 from scipy import special
 
-from tide.atlas import patches, projection
+from tide.atlas import projection
 from tide.atlas.cases import Case
-from tide.atlas.patches import Patches
 from tide.machine import refuse_too_large
-from tide.models.backbones import Layers, outputs
 from tide.names import FEATURES
+
+if TYPE_CHECKING:
+    from tide.atlas.patches import Patches
 
 SIDE = 196  # the multiple of DINOv2's 14 px patches next above a case's size
 KEY_FRAMES = 3
@@ -23,7 +28,7 @@ DIMMEST = 0.55
 POOLED_SHARE = 0.2  # of the pooled features' evidence for a class, beside the patches'
 LOOKS_WEIGHT = 1.6  # enough for a turned copy to be nearer than other cases of its class
 Learned = dict[str, np.ndarray]
-Look = Callable[[list[np.ndarray]], Iterator[tuple[np.ndarray, Patches]]]
+Look = Callable[[list[np.ndarray]], Iterator[tuple[np.ndarray, "Patches"]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +37,7 @@ class Seen:
 
     case: Case
     pooled: np.ndarray  # [key frames, depths, features]
-    patches: tuple[Patches, ...]
+    patches: tuple["Patches", ...]
     look: Look
     changes: list[np.ndarray] = field(default_factory=list)  # of `pooled`, in disturbed twins
 
@@ -45,7 +50,10 @@ def key_frames(case: Case) -> list[np.ndarray]:
 
 def look(
     backbone: str, side: int, images: list[np.ndarray]
-) -> Iterator[tuple[np.ndarray, Patches]]:
+) -> Iterator[tuple[np.ndarray, "Patches"]]:
+    from tide.atlas.patches import Patches
+    from tide.models.backbones import Layers, outputs
+
     for pooled, maps in outputs(Layers(backbone, side), images):
         yield from zip(pooled.cpu().numpy(), map(Patches.of, maps.cpu()), strict=True)
 
@@ -86,6 +94,8 @@ def idle_changes(seen: Sequence[Seen]) -> np.ndarray:
 
 
 def learn(seen: Sequence[Seen], labels: np.ndarray) -> Learned:
+    from tide.atlas import patches
+
     rows, members = pooled_rows(seen), np.unique(labels, return_inverse=True)[1]
     columns = [
         POOLED_SHARE * projection.class_evidence(rows, members),
@@ -98,6 +108,8 @@ def learn(seen: Sequence[Seen], labels: np.ndarray) -> Learned:
 
 def encode(seen: Sequence[Seen], learned: Learned) -> np.ndarray:
     """The root of each class's share of the evidence, and then the looks."""
+    from tide.atlas import patches
+
     vectors = projection.project(pooled_rows(seen), learned[FEATURES])
     if judge := patches.judge_in(learned):  # an atlas of format 1 has none
         for vector, one in zip(vectors, seen, strict=True):

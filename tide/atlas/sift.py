@@ -1,14 +1,13 @@
 """Oriented SIFT on a dense grid of disks.
 
 Gradients are pooled once for the whole image. A disk then only reads 16 turned points of that, so
-turning it costs no more than an upright descriptor does.
+turning it costs no more than an upright descriptor does. It is in NumPy, since PyTorch takes longer
+to start than a whole query does.
 """
 
 from functools import lru_cache
 
 import numpy as np
-import torch
-import torch.nn.functional as F
 from scipy import ndimage
 
 from tide.atlas.filters import smooth
@@ -18,15 +17,16 @@ CELL, STEP = 5, 7  # with SCALES: radii of 30 and 60 px on a 21 px grid, in a 57
 BINS, TURNS, POOLING = 8, 64, 2
 FLAT = 0.25  # of the image's mean gradient; flatter disks shrink to zero, and are not blown up
 
-ANGLES = torch.arange(TURNS) * 2 * torch.pi / TURNS
-OFFSETS = torch.view_as_complex(CELL * (torch.cartesian_prod(*[torch.arange(4.0)] * 2) - 1.5))
-WINDOW = torch.exp(-(OFFSETS.abs() ** 2) / (2 * (2 * CELL) ** 2))[:, None]
-TURNED_OFFSETS = torch.view_as_real(OFFSETS * torch.polar(torch.ones(TURNS), ANGLES)[:, None])
+ANGLES = np.arange(TURNS, dtype=np.float32) * np.float32(2 * np.pi / TURNS)
+STEPS = CELL * (np.arange(4, dtype=np.float32) - 1.5)
+OFFSETS = np.add.outer(STEPS, 1j * STEPS).ravel()  # each cell's place, as x + iy
+WINDOW = np.exp(-(abs(OFFSETS) ** 2) / (2 * (2 * CELL) ** 2))[:, None]
+TURNED_OFFSETS = OFFSETS * np.exp(1j * ANGLES)[:, None]
 BIN_ANGLES = ANGLES[:: TURNS // BINS]
-PEAKING = sum(torch.cos(k * (BIN_ANGLES[:, None] - ANGLES)) / k**0.5 for k in (1, 2, 3))
+PEAKING = sum(np.cos(k * (BIN_ANGLES[:, None] - ANGLES)) / k**0.5 for k in (1, 2, 3))
 # [turn, from bin, to bin]: linear interpolation between orientation bins.
-GAPS = (BIN_ANGLES[:, None] - BIN_ANGLES - ANGLES[:, None, None] + torch.pi) % (2 * torch.pi)
-REBINNING = (1 - (GAPS - torch.pi).abs() * BINS / (2 * torch.pi)).clamp(min=0)
+GAPS = (BIN_ANGLES[:, None] - BIN_ANGLES - ANGLES[:, None, None] + np.pi) % (2 * np.pi)
+REBINNING = (1 - abs(GAPS - np.pi) * BINS / (2 * np.pi)).clip(0)
 
 
 def radius(scale: int) -> int:
@@ -50,21 +50,32 @@ def grid(mask: np.ndarray, scale: int) -> np.ndarray:
 
 
 def orientation_planes(grey: np.ndarray, scale: int) -> np.ndarray:
-    down, across = (torch.from_numpy(smooth(grey, 0.7 * scale, scale, o)) for o in ((1, 0), (0, 1)))
-    strength, place = torch.hypot(down, across), torch.atan2(down, across) * (BINS / 2 / torch.pi)
-    lower = place.floor()
-    upper_share, bins = strength * (place - lower), lower.long()[None] & (BINS - 1)
-    planes = torch.zeros(BINS, *strength.shape).scatter_(0, bins, (strength - upper_share)[None])
-    return smooth(
-        planes.scatter_(0, (bins + 1) & (BINS - 1), upper_share[None]).numpy(), 0.42 * CELL, POOLING
+    down, across = (smooth(grey, 0.7 * scale, scale, orders) for orders in ((1, 0), (0, 1)))
+    strength = np.sqrt(down * down + across * across).ravel()
+    place = np.arctan2(down, across).ravel() * (BINS / 2 / np.pi)
+    lower, pixels = np.floor(place), np.arange(down.size)
+    upper_share, bins = strength * (place - lower), lower.astype(np.intp)
+    planes = np.zeros(BINS * down.size, np.float32)
+    for offset, share in enumerate((strength - upper_share, upper_share)):
+        planes[((bins + offset) & (BINS - 1)) * down.size + pixels] = share
+    return smooth(planes.reshape(BINS, *down.shape), 0.42 * CELL, POOLING)
+
+
+def read(planes: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """[..., bins] at points x + iy, bilinearly; zero outside."""
+    table = np.pad(planes.transpose(1, 2, 0), ((1, 2), (1, 2), (0, 0)))
+    height, width = table.shape[:2]
+    y, x = (
+        (part / POOLING + 1).clip(0, n - 2)
+        for part, n in ((points.imag, height), (points.real, width))
     )
-
-
-def read(planes: np.ndarray, points: torch.Tensor) -> torch.Tensor:
-    """[n, m, bins] at [n, m, (x, y)]."""
-    places = points * (2 / POOLING) / (torch.tensor(planes.shape[:0:-1]) - 1) - 1
-    sampled = F.grid_sample(torch.from_numpy(planes)[None], places[None], align_corners=True)
-    return sampled[0].permute(1, 2, 0)
+    top, left = np.floor(y), np.floor(x)
+    down, across = y - top, x - left
+    corners = (top * width + left).astype(np.intp)[..., None] + (0, 1, width, width + 1)
+    weights = [(1 - down) * (1 - across), (1 - down) * across, down * (1 - across), down * across]
+    return (np.stack(weights, -1)[..., None, :] @ table.reshape(-1, BINS).take(corners, 0))[
+        ..., 0, :
+    ]
 
 
 def sift(grey: np.ndarray, centres: np.ndarray, scale: int) -> np.ndarray:
@@ -72,9 +83,9 @@ def sift(grey: np.ndarray, centres: np.ndarray, scale: int) -> np.ndarray:
     if not len(centres):
         return np.zeros((0, 16 * BINS), np.uint8)
     planes = orientation_planes(grey - grey.mean(), scale)
-    points = torch.tensor(centres[:, None, ::-1] / scale, dtype=torch.float32)
-    turns = (read(smooth(planes, CELL / POOLING), points)[:, 0] @ PEAKING).argmax(1)
-    cells = (read(planes, points + TURNED_OFFSETS[turns]) @ REBINNING[turns] * WINDOW).flatten(1)
-    totals = cells.sum(1, keepdim=True)
-    roots = (cells / (totals + FLAT * totals.mean() + 1e-4)).sqrt()
-    return (640 * roots).clamp(max=255).byte().numpy()
+    points = (centres @ (1j, 1) / scale).astype(np.complex64)
+    turns = (read(smooth(planes, CELL / POOLING), points) @ PEAKING).argmax(1)
+    cells = read(planes, points[:, None] + TURNED_OFFSETS[turns]) @ REBINNING[turns] * WINDOW
+    totals = cells.sum((1, 2), keepdims=True)
+    roots = np.sqrt(cells / (totals + FLAT * totals.mean() + 1e-4))
+    return (640 * roots).clip(max=255).astype(np.uint8).reshape(len(centres), -1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tide.atlas import mosaic, sift
+from tide.atlas import sift
 from tide.atlas.cases import LUMA, Case
 from tide.atlas.registration import REPEATED, coverage, register
 
@@ -49,6 +49,8 @@ def implicit_bag(case: Case, describe: Describer = dense_sift) -> Bag:
 
 
 def explicit_bag(case: Case) -> Bag:
+    from tide.atlas import mosaic  # needs PyTorch, which is slow to import
+
     fused = mosaic.pieces(case, register(case.grey(), case.in_view))
     found = (dense_sift(piece.picture @ LUMA, piece.covered) for piece in fused)
     return summed([Regions(d, np.ones(len(d))) for _, d in scales] for scales in found)

@@ -57,7 +57,10 @@ class Frames:
         return replace(self, **joined)
 
     def of_class(self, label: str) -> "Frames":
-        return self[self.labels == label]
+        """In the same memory, where the class's frames lie together, as they do once read."""
+        (rows,) = np.nonzero(self.labels == label)
+        is_together = len(rows) and rows[-1] - rows[0] == len(rows) - 1
+        return self[rows[0] : rows[-1] + 1] if is_together else self[rows]
 
     @property
     def class_counts(self) -> dict[str, int]:

@@ -20,6 +20,8 @@ from tide.models.vae import Vae
 from tide.profiles import Recipe
 from tide.records import Record
 
+MOST_RECONSTRUCTED = 2048  # all of a large class would double its memory
+
 
 def build(recipe: Recipe, size: int, classes: int = 1) -> Generator:
     conditioning = {"classes": classes} if recipe.conditional else {}
@@ -54,7 +56,8 @@ def fit_generator(
         "parameters": sum(map(count_parameters, model.parts().values())),
     }
     if isinstance(model, Vae):
-        summary |= {"psnr": psnr(images, model.reconstruct(images)), "kl": history[-1]["kl"]}
+        few = images[:: -(-len(images) // MOST_RECONSTRUCTED)]
+        summary |= {"psnr": psnr(few, model.reconstruct(few)), "kl": history[-1]["kl"]}
     return Result(as_arrays(model.state_dict()), {"history": history, "summary": summary})
 
 
