@@ -69,11 +69,20 @@ def test_the_committed_tables_are_those_of_the_records():
 
 def test_the_readme_repeats_the_unseen_patients():
     readme = (paths.ROOT / "README.md").read_text()
-    aucs = pd.read_csv(paths.FIGURES / "unseen_patients.csv").groupby("method")["auc"].agg(list)
-    (record,) = of_kind(load_reference(paths.FIGURES), "fidelity")  # the CSV is already rounded
-    for row in fidelity_rows(record)[:3].itertuples():
-        cells = [row.method, *(f"{auc:.1f}" for auc in aucs[row.method]), f"{row.frechet:,.0f}"]
-        assert f"| {' | '.join(cells)} | {row.copy_rate:.1%} |" in readme
+    table = pd.read_csv(paths.FIGURES / "unseen_patients.csv")
+    aucs = table.groupby(["dataset", "method"])["auc"].agg(list)
+    records = of_kind(load_reference(paths.FIGURES), "fidelity")  # the CSV is already rounded
+    assert len(records) == 2
+    for row in pd.concat(fidelity_rows(record)[:3] for record in records).itertuples():
+        cells = [row.dataset, row.method, *(f"{x:.1f}" for x in aucs[row.dataset, row.method])]
+        assert f"| {' | '.join(cells)} | {row.frechet:,.0f} | {row.copy_rate:.1%} |" in readme
+
+
+def test_the_readme_repeats_the_atlass_trial():
+    readme = " ".join((paths.ROOT / "README.md").read_text().split())
+    table = pd.read_csv(paths.FIGURES / "atlas_diagnosis.csv")
+    row = table[table["dataset"].str.startswith("SEE-AI")].set_index("answer").loc["probability"]
+    assert f"AUC of {row.auc:.1f} and a balanced accuracy of {row.balanced:.1f}%" in readme
 
 
 def test_the_readme_repeats_the_test_on_lesions():
@@ -103,7 +112,8 @@ def test_the_manuals_links_lead_somewhere():
 
 def test_the_readme_repeats_table_one():
     readme = (paths.ROOT / "README.md").read_text().replace("*", "")
-    table = pd.read_csv(paths.FIGURES / "table1_auc.csv").set_index("method", drop=False)
+    table = pd.read_csv(paths.FIGURES / "table1_auc.csv").query("dataset == @KVASIR")
+    table = table.set_index("method", drop=False)
     assert f"alone scores {table.at['Video identity alone', 'auc']:.1f}." in readme
     table = table[table["network"] != "none"]
     assert table["method"].tolist() == list(METHODS.values())

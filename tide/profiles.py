@@ -58,6 +58,9 @@ class Profile:
     probe_backbone: str = DINO
     seed: int = 0  # of the generators, and of Table I's folds and classifiers
 
+    def repeats_of(self, method: str) -> int:
+        return self.repeats if method == REAL else self.synthetic_repeats
+
     def changed(self, latents: int = LATENTS, epochs: int = 0, seed: int = 0) -> "Profile":
         """With another seed, or a reader's own settings for TIDE. 0 epochs keeps the budget."""
         for name, value, least in (

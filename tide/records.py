@@ -178,7 +178,7 @@ def settings_for(kind: str, method: str, profile: Profile) -> dict[str, Any]:
     if kind == "epochs":
         settings["classifier"] = followed_classifier(profile).settings()
     if kind in ("auc", "probe", "baselines", "controls", "unseen"):
-        repeats = profile.repeats if method == REAL else profile.synthetic_repeats
+        repeats = profile.repeats_of(method)
         settings["protocol"] = [profile.folds, repeats, profile.classifier_per_fold]
     if kind == "feature-diversity":
         settings["backbone"] = profile.backbone

@@ -74,7 +74,7 @@ def repeat_numbers(run: Run, method: str) -> range:
     """Each decides its folds and its classifiers' seeds. No two seeds of a run share one."""
     profile = run.profile
     first = profile.seed * max(profile.repeats, profile.synthetic_repeats)
-    return range(first, first + (profile.repeats if method == REAL else profile.synthetic_repeats))
+    return range(first, first + profile.repeats_of(method))
 
 
 def classifier_jobs(run: Run, method: str) -> list[Job]:

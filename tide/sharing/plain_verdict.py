@@ -18,7 +18,7 @@ def faults_of_fidelity(figures: dict[str, Any]) -> list[str]:
     """Of the whole set or of one class."""
     meanings = {
         "precision": "only {:.0%} of the images lie among real frames",
-        "recall": "they cover only {:.0%} of the real frames",
+        "recall": "the images cover only {:.0%} of the real frames",
     }
     faults = [
         meaning.format(figures[key])
