@@ -53,6 +53,7 @@ def address(atlas, cases, tmp_path):
 def drop(page, path):
     """As from a file manager."""
     expect(box := page.locator("#upload")).to_contain_text("Drop File Here")
+    box.scroll_into_view_if_needed()
     place, session = box.bounding_box(), page.context.new_cdp_session(page)
     dragged = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
     at = {"x": place["x"] + place["width"] / 2, "y": place["y"] + place["height"] / 2}
