@@ -118,7 +118,14 @@ def train(
     size: Annotated[
         int | None, typer.Option(help="32 to 256 px in steps of 16; default 96.")
     ] = None,
-    minutes: Annotated[float | None, typer.Option(help="Train for about this long.")] = None,
+    minutes: Annotated[
+        float | None,
+        typer.Option(help="Train for this long in all. More trains a finished model further."),
+    ] = None,
+    start_from: Annotated[
+        str | None,
+        typer.Option("--from", help="Another model's folder, or scratch.", metavar="MODEL"),
+    ] = None,
     keep_overlays: Annotated[
         bool, typer.Option("--keep-overlays", help="Do not look for text in the frames.")
     ] = False,
@@ -137,6 +144,7 @@ def train(
         keep_overlays,
         partial(print, flush=True),
         names_from(names),
+        start_from,
     )
 
 
@@ -146,6 +154,7 @@ def generate(
     out: Annotated[Path, typer.Option(help="A new or empty folder, or a set to add to.")],
     model: Annotated[Path | None, typer.Argument(help="Default: the shipped Swell.")] = None,
     seed: int = 0,
+    size: Annotated[int | None, typer.Option(help="Smaller images than the model's.")] = None,
     classes: Annotated[
         list[str] | None, typer.Option("--class", help="Only this class; may be repeated.")
     ] = None,
@@ -169,6 +178,7 @@ def generate(
             count=count,
             out=out,
             seed=seed,
+            size=size,
             classes=classes or (),
             balanced=balanced,
             names=names_from(names),

@@ -52,6 +52,15 @@ def test_a_model_is_evaluated_resumed_and_indexed_anew(stored):
     assert evaluate(FRAMES, FRAMES, model=model, backbone=RANDOM_FEATURES).figures["copy_rate"] == 1
 
 
+def test_a_model_is_trained_further_and_started_from(stored, tmp_path):
+    before, quietly = open_model(stored / "swell"), {"keep_overlays": True, "say": lambda _: None}
+    steps, minutes = before.steps, (before.card.minutes or 0) + 0.001
+    assert open_model(train(FRAMES, before.folder, minutes=minutes, **quietly)).steps > steps
+    others = phantom(12, 2, 32, seed=1)
+    child = train(others, tmp_path / "child", minutes=0.001, start_from=before.folder, **quietly)
+    assert open_model(child).audit.flags(FRAMES.images).all()
+
+
 @pytest.mark.parametrize("method", ["swell", "tide"])
 def test_a_name_in_a_models_frames_or_classes_stays_there(stored, tmp_path, method):
     model = open_model(stored / f"{method}-with-a-name")

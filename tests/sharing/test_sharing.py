@@ -274,7 +274,7 @@ def test_an_interrupted_training_resumes_to_the_same_weights(tmp_path, monkeypat
 @pytest.mark.parametrize(
     ("frames", "options", "message"),
     [
-        (FRAMES, {"minutes": 9}, "started with minutes"),
+        (FRAMES, {"minutes": 0.0005}, "cannot be cut"),
         (FRAMES, {"method": "tide"}, "started with method swell"),
         (FRAMES[:50], {}, "other frames"),
         (FRAMES, {"method": "gan"}, "Expected a model"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from tide.data.frames import Frames
 from tide.data.layouts import natural_order
 from tide.data.left_out import Skipped
-from tide.data.patients import joined, twins
+from tide.data.patients import joined, one_id_each, twins
 
 BLOCKS = 10
 NO_ID = "no patient id, so it could be a held-out patient's; give it one"
@@ -52,6 +53,17 @@ def separate_groups(frames: Frames) -> np.ndarray:
     groups[~known] = [f"block {rank * BLOCKS // len(names)}" for rank in ranks_of(names)]
     links = [(groups[a], groups[b]) for a, b in twins(frames.images, groups)]
     return np.asarray(joined(groups, links), str)
+
+
+def apart(seen: Frames, unseen: Frames) -> tuple[Frames, Frames, np.ndarray]:
+    """Both under one id a patient, and the held-out frames that may be a training patient's."""
+    images, count = [*seen.images, *unseen.images], len(seen)
+    columns = (np.r_[seen.patients, unseen.patients], np.r_[seen.names, unseen.names])
+    ours, theirs = np.split(np.array(one_id_each(*columns, partial(twins, images))[0]), [count])
+    doubtful = np.isin(theirs, ours[ours != ""]) | of_unknown_patients(theirs)
+    for pair in twins(images, ["seen"] * count + ["unseen"] * len(unseen)):
+        doubtful[max(pair) - count] = True
+    return replace(seen, patients=ours), replace(unseen, patients=theirs), doubtful
 
 
 def ranks_of(names: list[str]) -> np.ndarray:

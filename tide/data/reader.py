@@ -74,6 +74,14 @@ def as_frames(source: Source, size: int | None = None) -> Frames:
     return with_one_id_each(source)
 
 
+def shrunk(frames: Frames, size: int) -> Frames:
+    """Frames that are no larger stay as they are."""
+    if frames.size <= size:
+        return frames
+    images = [decode.resized(Image.fromarray(image), size) for image in frames.images]
+    return replace(frames, images=np.array(images, np.uint8).reshape(-1, size, size, 3))
+
+
 def with_one_id_each(frames: Frames, twins_in: Callable | None = None) -> Frames:
     twins_in = twins_in or partial(patients.twins, frames.images)
     ids, notes = patients.one_id_each(frames.patients, frames.names, twins_in)

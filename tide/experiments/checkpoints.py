@@ -30,6 +30,7 @@ def fit_resumably(
     labels: np.ndarray | None,
     seed: int = 0,
     watch: Callable[[Model], dict[str, float]] | None = None,
+    start: Result | None = None,
 ) -> tuple[Model, History]:
     saved = checkpoint.load() if checkpoint else None
     due = time.monotonic() + CHECKPOINT_SECONDS
@@ -49,6 +50,7 @@ def fit_resumably(
         schedule,
         labels=labels,
         seed=seed,
+        start=as_tensors(start) if start else None,
         resume=resume,
         on_window=keep,
         watch=watch,

@@ -41,11 +41,14 @@ def fit_generator(
     seed: int = 0,
     *,
     classes: Sequence[str] = CLASSES,
+    start: Result | None = None,
     checkpoint: Slot | None = None,
 ) -> Result:
     images, labels = frames.images, frames.indices(classes) if recipe.conditional else None
     network = partial(build, recipe, images.shape[1], len(classes))
-    model, history = fit_resumably(checkpoint, network, images, recipe.schedule, labels, seed)
+    model, history = fit_resumably(
+        checkpoint, network, images, recipe.schedule, labels, seed, start=start
+    )
     steps = history[-1]["step"]
     summary = {
         "frames": len(images),
@@ -61,7 +64,10 @@ def fit_generator(
     return Result(as_arrays(model.state_dict()), {"history": history, "summary": summary})
 
 
-def training_jobs(recipe: Recipe, frames: Frames, classes: Sequence[str] = CLASSES) -> list[Job]:
+def training_jobs(
+    recipe: Recipe, frames: Frames, classes: Sequence[str] = CLASSES, starts: Sequence[Result] = ()
+) -> list[Job]:
+    """`starts` holds each network's first weights. They are in no key, so the recipe must tell."""
     parts = [frames] if recipe.conditional else [frames.of_class(label) for label in classes]
     return [
         cached(
@@ -69,11 +75,12 @@ def training_jobs(recipe: Recipe, frames: Frames, classes: Sequence[str] = CLASS
             fit_generator,
             part,
             recipe,
-            seed,
+            len(parts) * recipe.seed + index,
             classes=classes,
+            start=starts[index] if starts else None,
             seconds=recipe.seconds(len(part)),
         )
-        for seed, part in enumerate(parts, start=len(parts) * recipe.seed)
+        for index, part in enumerate(parts)
     ]
 
 

@@ -33,6 +33,7 @@ SHARE = 8  # images that one core draws at a time
 CROP = 12  # patches; detail is local, so it is learned on crops
 TRAIT_NOISE = 0.2  # or a frame's exact traits would name it, and the flow would learn it by heart
 MOST_ZOOM, MOST_SHIFT = 0.15, 0.08
+OF_THE_FRAMES = ("field.", "prior.shares", "prior.centres", "prior.spreads")  # never adopted
 
 
 def shrink_at_random_pose(tissue: Tensor) -> Tensor:
@@ -83,6 +84,12 @@ class Swell(Generator):
         for rows, batch in zip(traits.split(INFERENCE_BATCH), float_batches(images), strict=True):
             rows.copy_(traits_of(self.field.fill(batch)))
         self.prior.fit(traits, labels)
+
+    def adopt(self, earlier: dict[str, Tensor], mixing: Tensor) -> None:
+        """Take another Swell's flows and codes. `mixing` makes our classes out of its classes."""
+        taken = {name: x for name, x in earlier.items() if not name.startswith(OF_THE_FRAMES)}
+        classes = {name: mixing @ x for name, x in taken.items() if name.endswith(".classes")}
+        self.load_state_dict(self.state_dict() | taken | classes)
 
     def parts(self) -> dict[str, nn.Module]:
         return {"coarse": self.coarse, "detail": self.detail}

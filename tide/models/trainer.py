@@ -107,6 +107,7 @@ def fit_network(
     *,
     labels: np.ndarray | None = None,
     seed: int = 0,
+    start: dict[str, Tensor] | None = None,
     resume: Checkpoint | None = None,
     on_window: Callable[[float, Callable[[], Checkpoint]], None] | None = None,
     watch: Callable[[Model], dict[str, float]] | None = None,
@@ -115,11 +116,14 @@ def fit_network(
 
     `on_window` gets the share of training done and a function that takes a checkpoint. `watch`
     measures the network after each window, for the history; training does not depend on it.
+    `start` holds weights to begin from.
     """
     labels = np.zeros(len(images), np.int64) if labels is None else labels
     torch.manual_seed(seed)
     model = build()
     model.prepare(images, labels)
+    if start:
+        model.load_state_dict(start)
     trainer = Trainer(place(model).train(), images, labels, schedule, seed)
     if resume:
         trainer.restore(resume)

@@ -1,19 +1,17 @@
 """What `tide evaluate` compares: the frames a generator saw, frames it did not, and its images."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from tide.data.folds import of_unknown_patients
+from tide.data.folds import apart, of_unknown_patients
 from tide.data.frames import Frames
-from tide.data.patients import one_id_each, twins
 from tide.data.publishers_split import parts_by_path, split_by
-from tide.data.reader import Source, as_frames, native_sides
+from tide.data.reader import Source, as_frames, native_sides, shrunk
 from tide.errors import DataError, TideError
 from tide.sharing.classes import Names, names_for, with_shared_classes
-from tide.sharing.model import Model, open_model
+from tide.sharing.model import INHERITED, Model, open_model
 
 LEAST_IMAGES = 2
 SMALLEST, LARGEST = 32, 224  # the backbone sees no more
@@ -43,8 +41,8 @@ class Comparison:
         return [part for part in (self.real, self.unseen, *self.others) if part]
 
 
-def from_model(real: Source, model: Model) -> tuple[Frames, Frames, Frames]:
-    """The model's own copy of its training and held-out frames, and any others in `real`."""
+def from_model(real: Source, model: Model) -> list[Frames]:
+    """The model's own copy of its training and held-out frames, then any only to be audited."""
     split, given = model.read_split(), as_frames(real, model.card.size)
     if not split.is_among(given)[~split.held_out].all():
         raise DataError(
@@ -52,25 +50,19 @@ def from_model(real: Source, model: Model) -> tuple[Frames, Frames, Frames]:
             "for `tide train`."
         )
     others, unseen = given[~split.has(given)], split.frames[split.held_out]
-    return split.shrink_to_training(), unseen, others
+    inherited = [model.read_split(INHERITED).frames] if model.card.ancestors else []
+    return [split.shrink_to_training(), unseen, others, *inherited]
+
+
+def usual_side(source: Source) -> int:
+    return max(SMALLEST, int(np.median(native_sides(source))))
 
 
 def common_size(*sources: Source) -> int:
     """The usual size of the images in whichever set has the smaller ones."""
     if sizes := [source.size for source in sources if isinstance(source, Frames)]:
         return sizes[0]
-    return int(np.clip(min(np.median(native_sides(x)) for x in sources), SMALLEST, LARGEST))
-
-
-def apart(seen: Frames, unseen: Frames) -> tuple[Frames, Frames, np.ndarray]:
-    """Both under one id a patient, and the held-out frames that may be a training patient's."""
-    images, count = [*seen.images, *unseen.images], len(seen)
-    columns = (np.r_[seen.patients, unseen.patients], np.r_[seen.names, unseen.names])
-    ours, theirs = np.split(np.array(one_id_each(*columns, partial(twins, images))[0]), [count])
-    doubtful = np.isin(theirs, ours[ours != ""]) | of_unknown_patients(theirs)
-    for pair in twins(images, ["seen"] * count + ["unseen"] * len(unseen)):
-        doubtful[max(pair) - count] = True
-    return replace(seen, patients=ours), replace(unseen, patients=theirs), doubtful
+    return min(LARGEST, *map(usual_side, sources))
 
 
 def read_comparison(
@@ -83,10 +75,12 @@ def read_comparison(
 ) -> Comparison:
     if bool(model) + (held_out is not None) + bool(split) > 1:
         raise TideError("Name only one out of the model, the held-out frames and the split column.")
-    limits, others = [], []
+    limits: list[str] = []
+    others: list[Frames] = []
     if model:
-        seen, unseen, extra = from_model(real, opened := open_model(model))
-        names, others = opened.names(given), [extra]
+        opened, size = open_model(model), usual_side(synthetic)
+        seen, unseen, *others = (shrunk(frames, size) for frames in from_model(real, opened))
+        names = opened.names(given)
     else:
         parts = parts_by_path(real, split) if split else {}
         seen = as_frames(real, common_size(real, synthetic))

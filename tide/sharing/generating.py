@@ -17,7 +17,7 @@ from tqdm import tqdm
 from tide import __version__
 from tide.atomic import read_versioned, refuse_used, staging_for, write_atomically
 from tide.audit import NO_GUARANTEE
-from tide.data.decode import encode_png
+from tide.data.decode import encode_png, resized
 from tide.data.files import on_disk
 from tide.data.frames import Frames
 from tide.errors import TideError
@@ -30,7 +30,7 @@ from tide.sharing.stream import COPY, TEXT, Stream
 from tide.templates import render
 from tide.text import folder_name, spreadsheet
 
-MOST_IMAGES, SHOWN = 1_000_000, 8
+MOST_IMAGES, SHOWN, SMALLEST = 1_000_000, 8, 32
 FORMAT_VERSION, LOG = 1, "draws.json"
 ABOUT = {
     "source": "Source of the frames",
@@ -50,6 +50,7 @@ class Draws:
     tried: dict[str, dict[str, int]] = field(default_factory=dict)  # by seed, then class
     dropped: dict[str, dict[str, int]] = field(default_factory=dict)  # by fault, then class
     about: dict[str, str] = field(default_factory=dict)  # what the user states, by ABOUT's keys
+    size: int = 0  # 0 is the model's own
 
     def save(self, folder: Path) -> None:
         content = {"format_version": FORMAT_VERSION, **asdict(self)}
@@ -110,8 +111,12 @@ class Generated:
 
 
 class SetFolder:
-    def __init__(self, folder: Path, stream: Stream) -> None:
+    def __init__(self, folder: Path, stream: Stream, size: int | None) -> None:
         self.folder, self.stream, self.draws = folder, stream, draws_in(folder, stream)
+        before = self.draws.size or stream.model.card.size
+        if self.draws.images and size not in (None, before):
+            raise TideError(f"{folder} holds images of {before} px, not {size}. Name a new folder.")
+        self.draws.size = size or before
         self.subfolders = class_folders(list(stream.filed))
 
     def path(self, name: str, index: int) -> str:
@@ -134,7 +139,7 @@ class SetFolder:
         for name, image in tqdm(drawn, "Drawing", count, unit=" images", delay=2):
             new.append(self.path(name, len(draws.images)))
             (staging / new[-1]).parent.mkdir(exist_ok=True)
-            (staging / new[-1]).write_bytes(encode_png(image))
+            (staging / new[-1]).write_bytes(encode_png(resized(Image.fromarray(image), draws.size)))
             draws.images.append((name, stream.seed))
         draws.tried[seed] = dict(stream.tried)
         for fault, counts in stream.dropped.items():
@@ -161,6 +166,7 @@ class SetFolder:
             "datasheet.md",
             card=card,
             title=card.title,
+            size=self.draws.size,
             steps=stream.model.steps,
             audit=stream.model.audit,
             counts=counts,
@@ -205,6 +211,7 @@ def generate(
     licence: str = "",
     approval: str = "",
     contact: str = "",
+    size: int | None = None,
 ) -> Generated:
     """Draw `count` images. With `out`, write them there as a set, or add them to the set there.
 
@@ -214,10 +221,12 @@ def generate(
     if not 0 < count <= MOST_IMAGES:
         raise TideError(f"Expected a count from 1 to {MOST_IMAGES:,}, got {count:,}.")
     stream = Stream(model if isinstance(model, Model) else open_model(model), seed, classes, names)
+    if size is not None and size not in range(SMALLEST, (own := stream.model.card.size) + 1):
+        raise TideError(f"Expected a size from {SMALLEST} to the model's {own} px, got {size}.")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(out or Path(scratch, "set")).expanduser().resolve()
         with staging_for(folder) as staging:
-            written = SetFolder(folder, stream)
+            written = SetFolder(folder, stream, size)
             verb = "Added" if written.draws.images else "Wrote"
             written.draws.about |= {key: " ".join(x.split()) for key, x in stated if x.strip()}
             files, datasheet, checksum = written.add(count, balanced, staging)

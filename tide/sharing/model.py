@@ -29,6 +29,7 @@ from tide.sharing.support import Support, support_of
 FORMAT_VERSION = 3
 DRAWS = 32  # images in which a generator's fixed pixels are looked for
 SHIPPED = Path(__file__).with_name("shipped")
+FRAMES, INHERITED, START = "frames", "inherited", "start"  # the last two come from a parent
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Card:
     release: dict[str, Any] | None = None  # only of weights that come without an audit index
     with_text: int | None = None  # frames with text painted over; None if none was looked for
     names: dict[str, str] = field(default_factory=dict)  # settled for sharing, by class
+    ancestors: list[dict[str, Any]] = field(default_factory=list)  # the earliest first
 
     @property
     def title(self) -> str:
@@ -112,9 +114,9 @@ class Model:
         content = {"format_version": FORMAT_VERSION, **asdict(card)}
         write_atomically(self.folder / "model.json", json.dumps(content, indent=1) + "\n")
 
-    def read_split(self) -> Split:
+    def read_split(self, name: str = FRAMES) -> Split:
         """Read anew each time, so that the caller may shrink or drop it."""
-        saved = self.read("frames")
+        saved = self.read(name)
         labels, patients, names = (np.array(saved.facts[column]) for column in TEXT_COLUMNS)
         frames = Frames(saved.arrays["images"], labels, patients, names)
         originals = saved.arrays.get("originals")
@@ -122,10 +124,10 @@ class Model:
             originals = frames.fingerprints()
         return Split(frames, saved.arrays["held_out"], saved.arrays["mask"], originals)
 
-    def save_split(self, split: Split) -> None:
-        arrays = {name: getattr(split, name) for name in ("held_out", "mask", "originals")}
+    def save_split(self, split: Split, name: str = FRAMES) -> None:
+        arrays = {part: getattr(split, part) for part in ("held_out", "mask", "originals")}
         texts = {column: getattr(split.frames, column).tolist() for column in TEXT_COLUMNS}
-        self.slot("frames").save(Result(arrays | {"images": split.frames.images}, texts))
+        self.slot(name).save(Result(arrays | {"images": split.frames.images}, texts))
 
     def names(self, given: Names | None = None) -> dict[str, str]:
         """What each class is called in anything that is shared; `classes.csv` keeps the list."""
@@ -143,10 +145,15 @@ class Model:
         if (saved := slot.load()) and saved.facts["revision"] == revision:
             return saved
         split = self.read_split()
-        described = Descriptions.of_frames(split.frames.images).arrays()  # held-out patients' too
+        parts = [split, self.read_split(INHERITED)] if self.card.ancestors else [split]
+        described = [
+            Descriptions.of_frames(part.frames.images) for part in parts
+        ]  # held out or not
         seen = with_one_id_each(split.shrink_to_training())
         support = {label: support_of(seen, label) for label in self.card.classes}
-        built = Result(described, {"revision": revision, "support": support})
+        built = Result(
+            Descriptions.joined(described).arrays(), {"revision": revision, "support": support}
+        )
         with suppress(OSError):
             slot.save(built)
         return built
@@ -161,10 +168,14 @@ class Model:
         found = {} if self.folder == SHIPPED else self.index.facts["support"]
         return {label: Support(*values) for label, values in found.items()}
 
+    @property
+    def weight_names(self) -> list[str]:
+        count = 1 if self.card.recipe.conditional else len(self.card.classes)
+        return [f"weights-{index}" for index in range(count)]
+
     @cached_property
     def weights(self) -> list[Result]:
-        count = 1 if self.card.recipe.conditional else len(self.card.classes)
-        return [self.read(f"weights-{index}") for index in range(count)]
+        return list(map(self.read, self.weight_names))
 
     @property
     def steps(self) -> int:

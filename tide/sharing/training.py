@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,36 +17,42 @@ from tide.data.overlays import Overlays, preview, previewed
 from tide.data.reader import Source, as_frames
 from tide.errors import DataError, TideError
 from tide.experiments import generation
-from tide.experiments.executor import results_of, shared_threads, worker_count
+from tide.experiments.executor import results_of
 from tide.experiments.status import duration
-from tide.experiments.store import Store
+from tide.experiments.store import Result, Store
 from tide.machine import cores
-from tide.models.trainer import LEAST_STEPS, seconds_a_step, using_threads
 from tide.outputs import claim_output, refuse_other
 from tide.profiles import LAPTOP, METHODS, REAL, SWELL, Recipe
+from tide.sharing.budget import at_this_machines_rate, budgeted
 from tide.sharing.classes import Names, checked, mapping_lines, names_for
-from tide.sharing.model import Card, Model, Split, open_model
+from tide.sharing.lineage import Parent, parent_named, refuse_other_start
+from tide.sharing.model import START, Card, Model, Split, open_model
 from tide.sharing.support import is_narrow, largest_shares
 from tide.text import spreadsheet
 
 SIZES = range(32, 257, 16)
 FEWER_SIZES = {"tsgan": range(32, 257, 32), "stylegan2": [96]}
 HELD_OUT_PARTS = 5
-USUAL_CLASS = 480  # frames
 BLACK = 8
 NOTICE = """This folder is as sensitive as the frames that it was trained on. Do not share it.
 
 It holds those frames, their file names and patients, an index of them, and weights that may
-remember them. Share only what `tide generate` writes.
+remember them. If it started from another model, it holds that model's frames too.
+Share only what `tide generate` writes.
 """
 Say = Callable[[str], None]
 
 
-def hold_out(frames: Frames) -> np.ndarray:
-    """About a fifth of the patients, but never over half of a class, nor what it cannot spare."""
+def hold_out(frames: Frames, known: np.ndarray | None = None) -> np.ndarray:
+    """About a fifth of the patients, but never over half of a class, nor what it cannot spare.
+
+    Nor any with a frame that is already `known` to the weights.
+    """
     groups = separate_groups(frames)
     last = min(len(set(groups)), HELD_OUT_PARTS) - 1
     held = group_folds(frames.labels, groups, HELD_OUT_PARTS) == last
+    if known is not None:
+        held &= ~np.isin(groups, groups[known])
     for label, count in frames.class_counts.items():
         own = frames.labels == label
         if (held & own).sum() > count / 2 or is_narrow(
@@ -81,25 +86,6 @@ def usable(frames: Frames, say: Say) -> Frames:
     return frames
 
 
-def timed_recipe(method: str, frames: Frames, minutes: float | None) -> Recipe:
-    """The profile's recipe, with this machine's rate and, if asked, a time limit."""
-    recipe, classes = LAPTOP.generators[method], list(frames.class_counts)
-    jobs = generation.training_jobs(recipe, frames, classes)
-    build = partial(generation.build, recipe, frames.size, len(classes))
-    with using_threads(shared_threads(jobs)):
-        step = seconds_a_step(build, frames.images[:: -(-len(frames) // 64)], recipe.schedule)
-    schedule = recipe.schedule
-    if minutes is not None:
-        schedule = replace(schedule, seconds=60 * minutes / -(-len(jobs) // worker_count(jobs)))
-        steps = max(LEAST_STEPS, round(schedule.seconds / step))
-    else:  # a budget of epochs would take hours on a large set, and be over at once on a small one
-        steps = schedule.total_steps(USUAL_CLASS)
-    schedule = replace(
-        schedule, steps=steps, epochs=0, window=min(schedule.window, max(1, steps // 5))
-    )
-    return replace(recipe, schedule=schedule, rate=schedule.batch / step)
-
-
 def start(
     model: Model,
     method: str,
@@ -107,11 +93,18 @@ def start(
     minutes: float | None,
     searched: Source | None,
     names: dict[str, str],
+    parent: Parent | None,
     say: Say,
 ) -> None:
     """`searched` is where to look for text, if anywhere. `frames` cannot be used after."""
     write_atomically(model.folder / "README.txt", NOTICE)
-    held = hold_out(frames)
+    known = parent.may_know(frames) if parent else np.zeros(len(frames), bool)
+    held = hold_out(frames, known)
+    if known.any():
+        say(
+            f"{known.sum():,} frames share a picture or a patient id with what the earlier model "
+            "learned, so their patients cannot be held out."
+        )
     if not frames.has_patients:
         say("Patients are unknown or only one: blocks of file names stand in for them.")
     say(f"Held out: {held.sum():,} frames. Training on {(~held).sum():,}.")
@@ -127,9 +120,13 @@ def start(
     write_atomically(model.folder / "split.csv", spreadsheet(listing | {"part": parts}))
     model.save_split(Split(frames, held, mask, originals))
     kept = frames.shrink_to(~held)
+    recipe = LAPTOP.generators[method]
+    if parent:
+        parent.hand_down(model, kept)
+        recipe = replace(recipe, options=parent.model.card.recipe.options)
     card = Card(
         method,
-        timed_recipe(method, kept, minutes),
+        budgeted(at_this_machines_rate(recipe, kept), kept, minutes),
         kept.size,
         kept.class_counts,
         kept.patient_count,
@@ -138,15 +135,21 @@ def start(
         minutes=minutes,
         with_text=with_text,
         names=names,
+        ancestors=parent.ancestors if parent else [],
     )
     model.save_card(card)
 
 
-def refuse_changes(model: Model, **asked: object) -> None:
+def refuse_changes(model: Model, minutes: float | None, **asked: object) -> None:
+    if minutes and minutes < (model.card.minutes or 0):
+        raise TideError(
+            f"{model.folder} was given {model.card.minutes:g} minutes, which cannot be cut to "
+            f"{minutes:g}. Give as many to resume it, or more to train it further."
+        )
     for name, value in asked.items():
         if value is not None and value != (before := getattr(model.card, name)):
             raise TideError(
-                f"{model.folder} was started with {name} {before or 'unset'}, not {value}. "
+                f"{model.folder} was started with {name} {before}, not {value}. "
                 "Resume it with the same settings, or name a new folder."
             )
 
@@ -161,20 +164,38 @@ def refuse_other_frames(model: Model, frames: Frames) -> None:
         raise TideError(f"{model.folder} was started on other frames. Name a new folder.")
 
 
+def fitted(
+    model: Model, recipe: Recipe, frames: Frames, starts: list[Result], say: Say
+) -> list[Result]:
+    jobs = generation.training_jobs(recipe, frames, list(model.card.classes), starts)
+    store = Store(model.folder / "store")
+    left = sum(job.seconds * (1 - store.share_done(job)) for job in jobs)
+    say(f"Training {model.card.title}: about {duration(left / min(len(jobs), cores()))}.")
+    return results_of(jobs, store, share_cores=True)
+
+
 def finish(model: Model, say: Say) -> None:
-    card, kept = model.card, model.read_split().shrink_to_training()
-    jobs, store = (
-        generation.training_jobs(card.recipe, kept, list(card.classes)),
-        Store(model.folder / "store"),
-    )
-    slots = [model.slot(f"weights-{index}") for index in range(len(jobs))]
+    card, slots = model.card, list(map(model.slot, model.weight_names))
     if not all(slot.load() for slot in slots):
-        left = sum(job.seconds * (1 - store.share_done(job)) for job in jobs)
-        wait = duration(left / min(len(jobs), cores()))
-        say(f"Training {card.title}: about {wait}.")
-        for slot, result in zip(slots, results_of(jobs, store, share_cores=True), strict=True):
+        kept = model.read_split().shrink_to_training()
+        starts = [model.read(START)] if card.ancestors else []
+        for slot, result in zip(slots, fitted(model, card.recipe, kept, starts, say), strict=True):
             slot.save(result)
-    shutil.rmtree(store.root, ignore_errors=True)
+
+
+def train_further(model: Model, minutes: float, say: Say) -> None:
+    """To `minutes` in all. Until that is done, the model draws as it did."""
+    card, kept, earlier = model.card, model.read_split().shrink_to_training(), model.weights
+    more = budgeted(card.recipe, kept, minutes - (card.minutes or 0))
+    say(f"Going on from step {model.steps:,}.")
+    results = fitted(model, replace(more, seed=model.steps), kept, earlier, say)
+    for name, before, result in zip(model.weight_names, earlier, results, strict=True):
+        history = before.facts["history"]
+        later = [
+            row | {"step": row["step"] + history[-1]["step"]} for row in result.facts["history"]
+        ]
+        model.slot(name).save(Result(result.arrays, result.facts | {"history": history + later}))
+    model.save_card(replace(card, recipe=budgeted(card.recipe, kept, minutes), minutes=minutes))
 
 
 def report_classes(model: Model, say: Say) -> None:
@@ -194,8 +215,12 @@ def train(
     keep_overlays: bool = False,
     say: Say = print,
     names: Names | None = None,
+    start_from: str | Path | None = None,
 ) -> Path:
-    """Train a generator into the folder `out`, or resume it there; returns that folder."""
+    """Train a generator into the folder `out`, or go on with the one there; returns that folder.
+
+    `start_from` is another model's folder, or "scratch".
+    """
     method = method.casefold() if method else None
     if method is not None and (method == REAL or method not in METHODS):
         raise TideError(f"Expected a model out of {', '.join(list(METHODS)[1:])}, got {method!r}.")
@@ -207,11 +232,13 @@ def train(
         raise TideError(f"Expected more than 0 minutes, got {minutes}.")
     target = open_model(out)
     if target.exists:
-        refuse_changes(target, method=method, size=size, minutes=minutes)
+        refuse_changes(target, minutes, method=method, size=size)
+        refuse_other_start(target, start_from)
         frames = as_frames(data, target.card.size)
     else:
         refuse_other(target.folder, "model")
-        frames = usable(as_frames(data, size), say)
+        parent = parent_named(start_from, method, size)
+        frames = usable(as_frames(data, parent.model.card.size if parent else size), say)
         shared = names_for(frames, names)
         claim_output(target.folder, "model")
     with FileLock(target.folder / ".lock"):
@@ -220,21 +247,16 @@ def train(
             if given := checked(names, target.card.classes):
                 target.save_card(replace(target.card, names=target.names(given)))
         else:
-            if isinstance(data, Frames):
-                frames = replace(
-                    frames, images=frames.images.copy()
-                )  # the caller's stay as they are
-            start(
-                target,
-                method or SWELL,
-                frames,
-                minutes,
-                None if keep_overlays else data,
-                shared,
-                say,
-            )
+            if isinstance(data, Frames):  # the caller's stay as they are
+                frames = replace(frames, images=frames.images.copy())
+            searched = None if keep_overlays else data
+            start(target, method or SWELL, frames, minutes, searched, shared, parent, say)
+            del parent
         del frames  # training reads the model's own copy, and a large set fits only once
         report_classes(open_model(out), say)
-        finish(open_model(out), say)
+        finish(model := open_model(out), say)
+        if minutes and minutes > (model.card.minutes or 0):
+            train_further(model, minutes, say)
+        shutil.rmtree(model.folder / "store", ignore_errors=True)
     say(f"The model is in {target.folder}. It is as sensitive as the frames.")
     return target.folder
