@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from tide.models.blocks import MultiscaleBlock
+from tide.models.endovae import CompactEndoVae
 from tide.models.lbfcn import LbFcnLight
 from tide.models.small_maps import Depthwise, Pointwise
 from tide.models.tide_compact import CompactTide
@@ -24,7 +25,7 @@ def replaced(network):
 
 def test_only_the_layers_that_gain_are_replaced(monkeypatch):
     monkeypatch.setenv("TIDE_DEVICE", "cpu")
-    assert not replaced(Tide(16)) and not replaced(place(CompactTide(48)))
+    assert not replaced(Tide(16))
     narrow, wide = (replaced(place(Tide(16)).encoder[index]) for index in (1, 3))
     assert narrow == {"branches.1.0", "branches.2.0"}
     assert wide == narrow | {"branches.0.0", "fuse.0", "shortcut.0"}
@@ -39,6 +40,19 @@ def test_bf16_is_used_only_where_the_processor_has_it(monkeypatch, frames, has_b
     fit_network(lambda: model, frames.images, Schedule(2, 1e-3, steps=1))
     assert seen == [torch.bfloat16 if has_bf16 else torch.float32]
     assert {weights.dtype for weights in model.parameters()} == {torch.float32}
+    assert bool(replaced(model)) != has_bf16
+
+
+@pytest.mark.parametrize("network", [CompactTide, CompactEndoVae])
+def test_a_compact_vae_computes_the_same_once_placed(monkeypatch, network):
+    monkeypatch.setenv("TIDE_DEVICE", "cpu")
+    monkeypatch.setattr("tide.models.trainer.cpu_has_bf16", lambda: False)
+    torch.manual_seed(0)
+    model, images = network(), torch.rand(2, 3, 96, 96)
+    with torch.no_grad():
+        plain = model.decoder(model.posterior(images)[0])
+        assert replaced(place(model))
+        assert (model.decoder(model.posterior(images)[0]) - plain).norm() < 1e-3 * plain.norm()
 
 
 def test_on_another_device_the_networks_stay_plain(monkeypatch):
@@ -104,6 +118,6 @@ def test_tide_follows_the_plain_loss_curve(frames):
         schedule = Schedule(2, 3e-4, steps=8, window=1, decay=False)
         return [row["loss"] for row in fit_network(lambda: Tide(48), frames.images, schedule)[1]]
 
-    fast, plain = losses(), mock.patch("tide.models.trainer.speed_up", lambda _: None)(losses)()
+    fast, plain = losses(), mock.patch("tide.models.trainer.speed_up", lambda *_: None)(losses)()
     assert plain[-1] < 0.995 * plain[0]
     assert fast == pytest.approx(plain, rel=1e-3)

@@ -61,7 +61,7 @@ def trains_in_bf16(model: Trainable) -> bool:
 def place(module: Module) -> Module:
     """Move a network to the best device, in the form that is fastest there."""
     if (device := best_device()).type == "cpu":
-        speed_up(module)
+        speed_up(module, cpu_has_bf16())
     if device.type != "mps":
         return module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     # There, batch norm's gradients are wrong with channels last (PyTorch issue 175189).

@@ -94,7 +94,7 @@ class Convolution(torch.autograd.Function):
 
 def saves_work(layer: nn.Conv2d) -> bool:
     kernel, channels = layer.kernel_size[0], min(layer.in_channels, layer.out_channels)
-    return kernel > 3 or (kernel == 3 and channels > NARROW)
+    return layer.stride == (1, 1) and (kernel > 3 or (kernel == 3 and channels > NARROW))
 
 
 class WinogradConv2d(nn.Conv2d):
