@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tide.names import ATLAS_METHODS
 from tide.records import Record, load_records, of_kind
-from tide.report import auc, ledger, pictures, turing, unseen
+from tide.report import atlas_trial, auc, ledger, pictures, turing, unseen
 from tide.report.comparison import against_reference
 from tide.report.page import draw_all, write_exhibits, write_report
 
@@ -198,3 +199,17 @@ def test_the_overview_shows_screened_images_and_both_results(auc_record):
     assert {"80.2", "61.5"} <= set(plot.words().split())
     greys = {image.get_array()[0, 0, 0] for axes in plot.figure.axes for image in axes.images}
     assert greys == {10}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_count_of_the_atlass_trial_stands_beside_its_own_label(reference, seed):
+    trials = [
+        replace(x, tables={"counts": x.tables["counts"].sample(frac=1, random_state=seed)})
+        for x in of_kind(reference, "trial")
+    ]
+    table = atlas_trial.limits_table(trials)
+    shown = table.shown.set_index(["Atlas", "Queries"])
+    assert len(table.data) == 2 * len(shown) == 20
+    for row in table.data.to_dict("records"):
+        cell = shown.at[(row["dataset"], row["images"]), ATLAS_METHODS[row["signature"]]]
+        assert cell == f"{row['count']:,} of {row['of']:,}"

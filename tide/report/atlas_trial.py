@@ -29,7 +29,7 @@ def diagnosis_table(found: list[Record]) -> Table:
     sizes = "{}: an atlas of {known:,} cases, and {new:,} more from {patients} patients or blocks."
     caption = (
         "Every new case is scored, even one that the atlas would decline. Balanced accuracy is "
-        "that of `--balanced`. The calibration error is how far the top class's share lies from "
+        "that of a balanced query. The calibration error is how far the top class's share is from "
         "how often it is right; it is why a vote is shown as counts. The 95% intervals cover the "
         "choice of new patients. "
     ) + " ".join(sizes.format(record.dataset, **record.facts) for record in found)
@@ -41,11 +41,12 @@ def diagnosis_table(found: list[Record]) -> Table:
 def limits_table(found: list[Record]) -> Table:
     data = tabled(found, "counts")
     cells = data.assign(
-        cell=data["count"].astype(str) + " of " + data["of"].astype(str),
+        cell=style.number(data["count"], ",") + " of " + style.number(data["of"], ","),
         signature=data["signature"].map(ATLAS_METHODS),
     ).rename(columns={"dataset": "Atlas", "images": "Queries", "outcome": "How many"})
-    rows = cells.groupby(["Atlas", "Queries", "How many", "signature"], sort=False)["cell"].first()
-    shown = rows.unstack(sort=False).reset_index().rename_axis(columns=None)
+    labels = ["Atlas", "Queries", "How many"]
+    rows = cells.pivot_table("cell", labels, "signature", aggfunc="first", sort=False)
+    shown = rows.reset_index().rename_axis(columns=None)
     caption = (
         "A frame is turned by any angle and dimmed to 70%, and has to find its original among the "
         "first three of the whole atlas. An atlas should vote on new patients' cases, and on no "
