@@ -207,7 +207,7 @@ def test_each_count_of_the_atlass_trial_stands_beside_its_own_label(reference, s
         replace(x, tables={"counts": x.tables["counts"].sample(frac=1, random_state=seed)})
         for x in of_kind(reference, "trial")
     ]
-    table = atlas_trial.limits_table(trials)
+    (table,) = atlas_trial.limits_table(trials)
     shown = table.shown.set_index(["Atlas", "Queries"])
     assert len(table.data) == 2 * len(shown) == 20
     for row in table.data.to_dict("records"):

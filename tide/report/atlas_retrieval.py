@@ -75,12 +75,10 @@ def accuracy_curves(found: list[Record]) -> Plot:
                 "color": COLOURS[method],
                 "linewidth": 2.2 if method in (DENSE_SIFT, FEATURES) else 1.2,
             }
-            left.plot(
-                [0, *roc["false_positive"]], [0, *roc[method]], label=ATLAS_METHODS[method], **look
-            )
-            right.plot(by_k["k"], by_k[method], **look)
+            left.plot([0, *roc["false_positive"]], [0, *roc[method]], **look)
+            right.plot(by_k["k"], by_k[method], label=ATLAS_METHODS[method], **look)
         left.set(xlabel="False-positive rate", ylabel="True-positive rate")
-        left.legend(frameon=False, fontsize=8, loc="lower right")
+        right.legend(frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
         right.set(xlabel="Neighbours", ylabel="Accuracy (%)")
         positive = record.facts["positive"]
         style.title(
