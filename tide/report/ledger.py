@@ -144,7 +144,8 @@ def ledger_rows(records: Sequence[Record]) -> pd.DataFrame:
 
 @needs(*JUDGED)
 def ledger(records: list[Record]) -> list[Exhibit]:
-    rows, stamped = ledger_rows(records), stamp(of_kind(records, "auc") or records)
+    data = ", ".join(sorted({record.dataset for record in records}))
+    rows, stamped = ledger_rows(records), stamp(of_kind(records, "auc") or records, data)
     theirs, ours = (rows[rows["is_papers"] == x].drop(columns="is_papers") for x in (True, False))
     shown = theirs[list(HEADINGS)].rename(columns=HEADINGS)
     tables: list[Exhibit] = [Table("ledger", "The papers' claims", RULE, stamped, theirs, shown)]
