@@ -48,6 +48,6 @@ dependencies:
       - distributed>=2024.8
       - gradio>=6
       - onnxruntime>=1.20
-      - opencv-python-headless>=4.10
+      - opencv-python-headless>=4.10.0.84
       - playwright>=1.50
       - rapidocr>=3.10,<4

@@ -120,8 +120,9 @@ def test_the_papers_claims_stand_apart_and_no_level_of_auc_is_one(reference):
 
 
 @pytest.mark.parametrize("ends", [(-10, -0.4), (-10, -4), (-2, 8)])
-def test_the_ledger_and_the_unseen_patients_give_one_verdict(reference, ends):
-    (record,) = of_kind(reference, "unseen")
+@pytest.mark.parametrize("dataset", ["Kvasir-Capsule", "SEE-AI"])
+def test_the_ledger_and_the_unseen_patients_give_one_verdict(reference, dataset, ends):
+    (record,) = (x for x in of_kind(reference, "unseen") if x.dataset == dataset)
     gaps = record.tables["auc"].assign(gap_low=ends[0], gap_high=ends[1])
     records = [replace(record, tables=record.tables | {"auc": gaps})]
     in_the_table = unseen.unseen_table(records)[0].data.query("method == 'TIDE'")["verdict"]
