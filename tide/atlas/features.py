@@ -25,6 +25,8 @@ KEY_FRAMES = 3
 BYTES_A_FRAME = 160_000
 FEWEST_TWINS, MOST_TWINS = 100, 400
 DIMMEST = 0.55
+TWIN_STEPS = np.array([(5**0.5 - 1) / 2, 2**0.5 - 1])  # irrational, so that no two twins meet
+FILTERS = (Image.Resampling.BILINEAR, Image.Resampling.BICUBIC)  # they soften fine grain unalike
 POOLED_SHARE = 0.2  # of the pooled features' evidence for a class, beside the patches'
 LOOKS_WEIGHT = 1.6  # enough for a turned copy to be nearer than other cases of its class
 Learned = dict[str, np.ndarray]
@@ -74,12 +76,11 @@ def pooled_rows(seen: Sequence[Seen]) -> np.ndarray:
 
 
 def twin(case: Case, number: int) -> np.ndarray:
-    """Its first key frame, turned and dimmed."""
-    rng = np.random.default_rng([int(case.digest, 16), number])
-    turned = Image.fromarray(key_frames(case)[0]).rotate(
-        360 * rng.random(), Image.Resampling.BILINEAR
-    )
-    return (np.asarray(turned) * rng.uniform(DIMMEST, 1)).astype(np.uint8)
+    """Its first key frame, turned and dimmed. A case's twins spread evenly over both."""
+    first = np.random.default_rng([int(case.digest, 16), 0]).random(2)
+    turn, light = (first + number * TWIN_STEPS) % 1
+    turned = Image.fromarray(key_frames(case)[0]).rotate(360 * turn, FILTERS[number % 2])
+    return (np.asarray(turned) * (DIMMEST + (1 - DIMMEST) * light)).astype(np.uint8)
 
 
 def idle_changes(seen: Sequence[Seen]) -> np.ndarray:

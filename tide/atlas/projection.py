@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg
 
-COMPONENTS, LOOKS, FEWEST_LOOKS = 256, 64, 8
+COMPONENTS, LOOKS, FEWEST_LOOKS = 256, 64, 16
 RIDGE = 0.3  # of the mean variance; patients differ by more than their frames suggest
 IDLE_RIDGE = 0.1
 
