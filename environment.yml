@@ -12,7 +12,7 @@ dependencies:
   - huggingface_hub>=0.26
   - ipykernel>=6.29
   - ipywidgets>=8.1
-  - jinja2>=3.1
+  - jinja2>=3.1.2
   - joblib>=1.4
   - jupyterlab>=4.2
   - matplotlib-base>=3.9

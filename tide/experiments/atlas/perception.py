@@ -150,7 +150,7 @@ def permutation_p(estimated: np.ndarray, experienced: np.ndarray) -> float:
     """One-sided, for a positive correlation, which orders the shuffles as the dot product does."""
     test = permutation_test(
         [experienced],
-        estimated.dot,
+        lambda shuffled: estimated @ shuffled,
         permutation_type="pairings",
         alternative="greater",
         random_state=np.random.default_rng(0),
