@@ -6,9 +6,10 @@ VENV := .venv
 ENVIRONMENT := environment.yml
 # Old versions of make run `command` without a shell, unless the line redirects something.
 found = $(firstword $(foreach tool,$(1),$(shell command -v $(tool) 2>/dev/null)))
-NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
-PYTHON = $(firstword $(foreach name,python3 python3.13 python3.12 python3.11,$(shell \
-	$(name) $(NEW_ENOUGH) && echo $(name))) python3)
+# ONNX Runtime has no build for a later Python yet.
+SUITABLE := -c 'import sys; sys.exit(sys.version_info[:2] != (3, 14))' 2>/dev/null
+PYTHON = $(firstword $(foreach name,python3 python3.14,$(shell \
+	$(name) $(SUITABLE) && echo $(name))) python3)
 CONDA := $(call found,micromamba mamba conda)
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
@@ -63,20 +64,19 @@ bench: $(READY) ## Time each feature, beside its peers; needs an idle machine
 clean: ## Remove the tools' caches; results and the environment stay
 	rm -rf .hypothesis .mypy_cache .pytest_cache .ruff_cache
 
-# An environment that was never finished, and has no Python that could run tide, is replaced.
+# An environment whose Python cannot run tide is replaced.
 $(READY): environment.yml pyproject.toml
-	@if [ ! -e $@ ] && [ -e $(VENV)/pyvenv.cfg -o -e $(VENV)/conda-meta ] && \
-		! $(BIN)/python $(NEW_ENOUGH); then rm -rf $(VENV); fi
+	@if [ -e $(VENV)/pyvenv.cfg -o -e $(VENV)/conda-meta ] && \
+		! $(BIN)/python $(SUITABLE); then rm -rf $(VENV); fi
 	@set -e; if [ -n "$(CONDA)" ] && [ ! -e $(VENV)/pyvenv.cfg ]; then \
 		CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA)" env \
 			$$([ -e $(VENV)/conda-meta ] && echo update || echo create) \
 			--prefix "$(abspath $(VENV))" --file $(ENVIRONMENT); \
-		$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .; \
-	elif [ -e $(VENV)/pyvenv.cfg ] || $(PYTHON) $(NEW_ENOUGH); then \
+	elif [ -e $(VENV)/pyvenv.cfg ] || $(PYTHON) $(SUITABLE); then \
 		$(BIN)/python -m pip --version >/dev/null 2>&1 || $(PYTHON) -m venv $(VENV); \
 		$(BIN)/python -m pip install --editable ".[dev]"; \
 	else \
-		echo "tide needs Python 3.11 or later, and found $$($(PYTHON) --version 2>&1)." \
+		echo "tide needs Python 3.14, and found $$($(PYTHON) --version 2>&1)." \
 			"Install it or micromamba, or name one: make PYTHON=/path/to/python3" >&2; exit 1; \
 	fi
 	@touch $@

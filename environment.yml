@@ -1,53 +1,10 @@
+# The libraries are listed once, in pyproject.toml. ONNX Runtime has no build for Python 3.15 yet.
 name: tide
 channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11
+  - python=3.14
   - pip
-  - hatchling
-  - editables
-  - av>=15
-  - filelock>=3.13
-  - huggingface_hub>=0.26
-  - ipykernel>=6.29
-  - ipywidgets>=8.1
-  - jinja2>=3.1.2
-  - joblib>=1.4
-  - jupyterlab>=4.2
-  - matplotlib-base>=3.9
-  - nbformat>=5.10
-  - numpy>=2.0
-  - openpyxl>=3.1
-  - pandas>=2.2
-  - papermill>=2.6
-  - pillow>=11.0
-  - platformdirs>=4
-  - psutil>=5.9
-  - pytorch>=2.6
-  - requests>=2.32
-  - safetensors>=0.8
-  - scikit-learn>=1.6
-  - scipy>=1.14
-  - seaborn>=0.13
-  - tabulate>=0.9
-  - timm>=1.0
-  - torchvision>=0.21
-  - tqdm>=4.66
-  - typer>=0.16
-  # For the tests
-  - hypothesis>=6.100
-  - mypy>=1.13
-  - nbval>=0.11
-  - pydicom>=3.0
-  - pytest>=8.3
-  - pyyaml>=6.0
-  - ruff>=0.8
-  - websockets>=15
   - pip:
-      - distributed>=2024.8
-      - gradio>=6
-      - onnxruntime>=1.20
-      - opencv-python-headless>=4.10.0.84
-      - playwright>=1.50
-      - rapidocr>=3.10,<4
+      - --editable .[dev]
