@@ -22,7 +22,7 @@ from tide.data.white import White
 from tide.errors import DataError
 from tide.machine import refuse_too_many
 
-SIZE = 96
+SIZE, SMALLEST = 96, 32
 Source = str | Path | InMemory | Frames
 
 
@@ -103,6 +103,10 @@ def native_sides(source: Source) -> list[int]:
         with suppress(OSError, Image.DecompressionBombError), file.open() as stream:
             sides.append(min(Image.open(stream, formats=decode.FORMATS).size))
     return sides or [SIZE]
+
+
+def usual_side(source: Source) -> int:
+    return max(SMALLEST, int(np.median(native_sides(source))))
 
 
 def assemble(

@@ -1,4 +1,4 @@
-"""The velocity network of each of Swell's two flows."""
+"""The velocity network of each of Swell's flows."""
 
 from typing import TypeVar
 
@@ -22,9 +22,9 @@ def zeroed(layer: Layer) -> Layer:
 class GatedBlock(nn.Module):
     """Each position is normalised alone, so a network trained on crops runs on whole frames."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, told: int) -> None:
         super().__init__()
-        self.modulate = zeroed(nn.Linear(EMBEDDING, 2 * width))
+        self.modulate = zeroed(nn.Linear(told, 2 * width))
         self.expand, self.project = conv(width, 2 * width), zeroed(conv(width, width, 1))
 
     def forward(self, x: Tensor, embedding: Tensor) -> Tensor:
@@ -35,20 +35,22 @@ class GatedBlock(nn.Module):
 
 
 class Blocks(nn.ModuleList):
-    def __init__(self, width: int, count: int) -> None:
-        super().__init__(GatedBlock(width) for _ in range(count))
+    """`told` is the size of the embedding. Without one, each block learns its own constant."""
 
-    def forward(self, x: Tensor, embedding: Tensor) -> Tensor:
+    def __init__(self, width: int, count: int, told: int = 1) -> None:
+        super().__init__(GatedBlock(width, told) for _ in range(count))
+
+    def forward(self, x: Tensor, embedding: Tensor | None = None) -> Tensor:
         for block in self:
-            x = block(x, embedding)
+            x = block(x, x.new_ones(1, 1) if embedding is None else embedding)
         return x
 
 
 class HalfScale(nn.Module):
-    def __init__(self, width: int, count: int) -> None:
+    def __init__(self, width: int, count: int, told: int) -> None:
         super().__init__()
         self.down, self.up = nn.Conv2d(width, 2 * width, 2, 2), conv(2 * width, 4 * width, 1)
-        self.blocks = Blocks(2 * width, count)
+        self.blocks = Blocks(2 * width, count, told)
 
     def forward(self, x: Tensor, embedding: Tensor) -> Tensor:
         return x + F.pixel_shuffle(self.up(self.blocks(self.down(x), embedding)), 2)
@@ -60,22 +62,34 @@ class VelocityNetwork(nn.Module):
     Guiding away from it therefore sharpens both the picture and its class, at no extra cost.
     """
 
-    def __init__(self, channels: int, context: int, classes: int, width: int, inner: int) -> None:
+    frequencies: Tensor
+
+    def __init__(
+        self,
+        channels: int,
+        context: int,
+        classes: int,
+        width: int,
+        inner: int,
+        traits: int = TRAITS,
+        told: int = EMBEDDING,
+    ) -> None:
         super().__init__()
+        self.register_buffer("frequencies", torch.tensor(FREQUENCIES), persistent=False)
         self.embed = nn.Sequential(
-            silu(nn.Linear(2 * len(FREQUENCIES) + TRAITS, EMBEDDING)),
-            silu(nn.Linear(EMBEDDING, EMBEDDING)),
+            silu(nn.Linear(2 * len(FREQUENCIES) + traits, told)), silu(nn.Linear(told, told))
         )
-        self.classes = nn.Parameter(0.3 * torch.randn(classes, EMBEDDING))
-        self.enter, self.first = conv(channels + context, width), Blocks(width, 2)
-        self.inner, self.last = HalfScale(width, inner) if inner else None, Blocks(width, 2)
+        self.classes = nn.Parameter(0.3 * torch.randn(classes, told))
+        self.enter, self.first = conv(channels + context, width), Blocks(width, 2, told)
+        self.inner = HalfScale(width, inner, told) if inner else None
+        self.last = Blocks(width, 2, told)
         self.early, self.full = zeroed(conv(width, channels)), zeroed(conv(width, channels))
-        self.skip = zeroed(nn.Linear(EMBEDDING, channels))
+        self.skip = zeroed(nn.Linear(told, channels))
 
     def forward(
         self, x: Tensor, angles: Tensor, traits: Tensor, labels: Tensor, context: Tensor | None
     ) -> tuple[Tensor, Tensor]:
-        phases = angles[:, None] * angles.new_tensor(FREQUENCIES)
+        phases = angles[:, None] * self.frequencies
         classless = self.embed(torch.cat([phases.sin(), phases.cos(), traits], dim=1))
         embedding = classless + self.classes[labels]
         inputs = x if context is None else torch.cat([x, context], dim=1)

@@ -8,13 +8,13 @@ import numpy as np
 from tide.data.folds import apart, of_unknown_patients
 from tide.data.frames import Frames
 from tide.data.publishers_split import parts_by_path, split_by
-from tide.data.reader import Source, as_frames, native_sides, shrunk
+from tide.data.reader import Source, as_frames, shrunk, usual_side
 from tide.errors import DataError, TideError
 from tide.sharing.classes import Names, names_for, with_shared_classes
 from tide.sharing.model import INHERITED, Model, open_model
 
 LEAST_IMAGES = 2
-SMALLEST, LARGEST = 32, 224  # the backbone sees no more
+LARGEST = 224  # the backbone sees no more
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,8 @@ def from_model(real: Source, model: Model) -> list[Frames]:
             "for `tide train`."
         )
     others, unseen = given[~split.has(given)], split.frames[split.held_out]
-    inherited = [model.read_split(INHERITED).frames] if model.card.ancestors else []
+    inherited = [model.read_split(INHERITED).frames] if model.card.inherits_frames else []
     return [split.shrink_to_training(), unseen, others, *inherited]
-
-
-def usual_side(source: Source) -> int:
-    return max(SMALLEST, int(np.median(native_sides(source))))
 
 
 def common_size(*sources: Source) -> int:

@@ -20,6 +20,7 @@ from tide.audit import NO_GUARANTEE
 from tide.data.decode import encode_png, resized
 from tide.data.files import on_disk
 from tide.data.frames import Frames
+from tide.data.reader import SMALLEST
 from tide.errors import TideError
 from tide.outputs import kind_shown_by
 from tide.revisions import REVISIONS
@@ -30,7 +31,7 @@ from tide.sharing.stream import COPY, TEXT, Stream
 from tide.templates import render
 from tide.text import folder_name, spreadsheet
 
-MOST_IMAGES, SHOWN, SMALLEST = 1_000_000, 8, 32
+MOST_IMAGES, SHOWN = 1_000_000, 8
 FORMAT_VERSION, LOG = 1, "draws.json"
 ABOUT = {
     "source": "Source of the frames",
