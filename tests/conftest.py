@@ -117,7 +117,7 @@ def film():
         path.parent.mkdir(parents=True, exist_ok=True)
         with av.open(path, "w") as container:
             stream = container.add_stream("mpeg4", 12, bit_rate=4_000_000)
-            stream.height, stream.width = frames.shape[1:3]
+            stream.cctx.height, stream.cctx.width = frames.shape[1:3]
             for frame in frames:
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
             container.mux(stream.encode())

@@ -18,18 +18,13 @@ from tide.report.unseen import fidelity_rows
 from tide.reproduce.notebooks import find_notebooks
 from tide.reproduce.publish import code_cells, is_publishable
 
-CONDA_NAMES = {"pytorch": "torch", "matplotlib-base": "matplotlib"}
 
-
-def test_the_two_dependency_lists_are_in_step():
+def test_every_file_names_the_same_python():
+    version = (paths.ROOT / ".python-version").read_text().strip()
     project = tomllib.loads((paths.ROOT / "pyproject.toml").read_text())["project"]
     conda = yaml.safe_load((paths.ROOT / "environment.yml").read_text())["dependencies"]
-    conda += conda.pop()["pip"]
-    renamed = {
-        re.sub(r"^[\w-]+", lambda name: CONDA_NAMES.get(name[0], name[0]), line) for line in conda
-    }
-    pip = {*project["dependencies"], *project["optional-dependencies"]["dev"]}
-    assert renamed == pip | {f"python{project['requires-python']}", "pip", "hatchling", "editables"}
+    assert project["requires-python"] == f">={version}" and f"python={version}" in conda
+    assert f"needs Python {version}," in (paths.ROOT / "Makefile").read_text()
 
 
 @pytest.mark.parametrize("path", find_notebooks(), ids=lambda path: path.stem)

@@ -50,11 +50,11 @@ def python(version):
 
 def test_an_old_python_is_named_before_anything_is_made(make, tmp_path):
     done, _ = make(python3=python("3.9"))
-    assert done.returncode and "3.11 or later, and found Python 3.9" in done.stderr
+    assert done.returncode and "3.14, and found Python 3.9" in done.stderr
     assert not (tmp_path / ".venv").exists()
 
 
-@pytest.mark.parametrize("newer", [{"python3_12": python("3.12")}, {"conda": CONDA}])
+@pytest.mark.parametrize("newer", [{"python3_14": python("3.14")}, {"conda": CONDA}])
 def test_an_environment_of_an_old_python_is_replaced(make, tmp_path, newer):
     make(python3=python("3.9"))
     subprocess.run([tmp_path / "tools/python3", "-m", "venv", tmp_path / ".venv"], check=True)
@@ -64,7 +64,7 @@ def test_an_environment_of_an_old_python_is_replaced(make, tmp_path, newer):
 
 
 def test_a_sound_environment_is_finished_and_keeps_its_files(make, tmp_path):
-    make(python3=python("3.12"))
+    make(python3=python("3.14"))
     (tmp_path / ".venv/.ready").rename(tmp_path / ".venv/mine")
     _, log = make(conda=CONDA)
     assert "pip install --editable" in log and (tmp_path / ".venv/mine").exists()

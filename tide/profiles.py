@@ -231,7 +231,7 @@ SMOKE = Profile(
     probe_backbone=RANDOM_FEATURES,
 )
 
-# The published networks for as long as ten minutes of a data-centre GPU allow, under `laptop`'s judges.
+# The published networks, for as long as ten minutes of a GPU allow TIDE, under `laptop`'s judges.
 GPU_EPOCHS = 1500
 GPU = replace(
     LAPTOP,

@@ -32,7 +32,7 @@ def near(first, second, within=6):
 def recorded(path, frames, codec="mpeg4", prepare=lambda _: None, **options):
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, 25, options, bit_rate=8_000_000)
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.cctx.height, stream.cctx.width = frames[0].shape[:2]
         prepare(stream)
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))

@@ -93,9 +93,9 @@ def test_an_atlas_of_features_answers_as_before_and_can_be_kept(backbone, tmp_pa
         atlas.query(query, 3),
         json.loads((tmp_path / f"{backbone}-answer.json").read_text()),
     )
-    for field, slack in (("path", 0), ("distance", 0.03)):  # bf16 rounds the features
-        earlier = [neighbour[field] for neighbour in then["neighbours"]]
-        assert [x[field] for x in now["neighbours"]] == pytest.approx(earlier, rel=slack)
+    for new, old in zip(now["neighbours"], then["neighbours"], strict=True):
+        assert new["path"] == old["path"]
+        assert new["distance"] == pytest.approx(old["distance"], rel=0.03)  # bf16 rounds features
     assert now["vote"] == then["vote"] and "Build it again" in now["notes"][-1]
     assert len(matched(atlas, query, now)) == 3
     assert building.add(atlas.folder, [other]).query(other, 1)["vote"] == other.label

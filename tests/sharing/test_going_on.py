@@ -103,7 +103,7 @@ def test_a_child_has_its_parents_flows_and_its_own_classes_and_border(parent, tm
     assert closeness(model.weights[0], earlier.weights[0]) > 0.8
     drawn = to_floats(model.generators["C"].sample(16, 0))
     assert drawn[..., :8].max() == 0
-    assert drawn.mean() == pytest.approx(to_floats(images).mean(), rel=0.2)
+    assert drawn.mean().item() == pytest.approx(to_floats(images).mean().item(), rel=0.2)
 
 
 def test_no_class_starts_from_a_thin_one(parent):

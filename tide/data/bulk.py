@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import PurePosixPath
-from typing import TypeVar
 
 import numpy as np
 from PIL import Image
@@ -19,7 +18,6 @@ from tide.data.left_out import Skipped
 BATCH_FILES, BATCH_BYTES = 32, 2**20  # a file at a time, threads would mostly wait for each other
 Batch = list[tuple[PurePosixPath, bytes]]
 Decoded = tuple[PurePosixPath, np.ndarray]
-Made = TypeVar("Made")
 
 
 def batches(found: Iterable[File], skipped: list[Skipped]) -> Iterator[Batch]:
@@ -36,7 +34,7 @@ def batches(found: Iterable[File], skipped: list[Skipped]) -> Iterator[Batch]:
     yield batch
 
 
-def from_squares(
+def from_squares[Made](
     make: Callable[[Image.Image], Made],
     found: Iterable[File],
     size: int,

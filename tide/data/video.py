@@ -62,7 +62,9 @@ def as_shown(frames: Iterator["av.VideoFrame"], pixel_shape: float) -> Iterator[
     if not (filters := corrections(first, pixel_shape)):
         yield from chain([first], frames)
         return
-    graph = av.filter.Graph()
+    from av.filter import Graph
+
+    graph = Graph()
     source = graph.add_buffer(None, first.width, first.height, first.format, None, first.time_base)
     graph.link_nodes(source, *(graph.add(*x) for x in filters), graph.add("buffersink")).configure()
     for frame in chain([first], frames, [None]):
@@ -82,11 +84,11 @@ def video_frames(video: File, most: int | None = None) -> Iterator["av.VideoFram
                 raise UnreadableVideoError(f"{path} has no video in it.")
             stream = container.streams.video[0]
             shape = float(stream.sample_aspect_ratio or 1)
-            if stream.width * stream.height * max(shape, 1 / shape) > MAX_PIXELS:
+            if stream.cctx.width * stream.cctx.height * max(shape, 1 / shape) > MAX_PIXELS:
                 raise DataError(f"{path} is past the limit of {MAX_PIXELS:,} pixels a frame.")
             if most and stream.frames > most:
                 raise DataError(f"{path} is past the limit of {most:,} frames a case. Cut it.")
-            stream.thread_type = "AUTO"
+            stream.cctx.thread_type = "AUTO"
             total = stream.frames or None
             frames = as_shown(container.decode(stream), shape)
             yield from tqdm(frames, "Reading", total, False, unit=" frames", delay=3)

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 
 from tide.experiments.store import Result, Slot
-from tide.models.trainer import Checkpoint, History, Model, fit_network
+from tide.models.base import Trainable
+from tide.models.trainer import Checkpoint, History, fit_network
 from tide.schedule import Schedule
 
 CHECKPOINT_SECONDS = 10
@@ -22,7 +23,7 @@ def as_tensors(result: Result) -> dict[str, torch.Tensor]:
     return {name: torch.from_numpy(array) for name, array in result.arrays.items()}
 
 
-def fit_resumably(
+def fit_resumably[Model: Trainable](
     checkpoint: Slot | None,
     build: Callable[[], Model],
     images: np.ndarray,

@@ -35,7 +35,7 @@ def cropped(share: float) -> Disguise:
 
 def shifted(image: Picture, _: Picture, rng: Generator) -> Picture:
     move = 0.1 * image.width * np.exp(2j * np.pi * rng.random())
-    return image.rotate(0, Image.Resampling.BILINEAR, translate=(move.real, move.imag))
+    return image.rotate(0, Image.Resampling.BILINEAR, translate=(move.real, move.imag))  # type: ignore[arg-type]
 
 
 def squashed(image: Picture, other: Picture, _: Generator) -> Picture:

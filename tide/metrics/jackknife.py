@@ -78,7 +78,7 @@ def jackknifed_auc(positive: np.ndarray, scores: np.ndarray, patients: np.ndarra
 
 def mean_of(results: Sequence[np.ndarray]) -> np.ndarray:
     """Of results on the same patients. One that cannot do without a patient goes with them."""
-    return ratio(np.nansum(results, axis=0), np.isfinite(results).sum(0))
+    return ratio(np.nansum(stack := np.array(results), axis=0), np.array(np.isfinite(stack).sum(0)))
 
 
 def mean_over_folds(folds: Sequence[np.ndarray]) -> np.ndarray:

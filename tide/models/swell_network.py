@@ -1,7 +1,5 @@
 """The velocity network of each of Swell's flows."""
 
-from typing import TypeVar
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -11,10 +9,9 @@ from tide.models.swell_codes import TRAITS
 
 EMBEDDING = 64
 FREQUENCIES = (1.0, 3.0, 7.0, 15.0)
-Layer = TypeVar("Layer", nn.Conv2d, nn.Linear)
 
 
-def zeroed(layer: Layer) -> Layer:
+def zeroed[Layer: (nn.Conv2d, nn.Linear)](layer: Layer) -> Layer:
     nn.init.zeros_(layer.weight)
     return layer
 

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -22,11 +21,7 @@ from tide.schedule import Schedule
 LEAST_STEPS = 10  # of a training that the clock ends
 EARLY_STEPS = 2000  # after which a network that has learned nothing is given up
 
-Item = TypeVar("Item")
-Done = TypeVar("Done")
 History = list[dict[str, float]]
-Module = TypeVar("Module", bound=torch.nn.Module)
-Model = TypeVar("Model", bound=Trainable)
 
 
 @dataclass
@@ -58,7 +53,7 @@ def trains_in_bf16(model: Trainable) -> bool:
     return model.device.type == "cpu" and model.gains_from_bf16 and cpu_has_bf16()
 
 
-def place(module: Module) -> Module:
+def place[Module: torch.nn.Module](module: Module) -> Module:
     """Move a network to the best device, in the form that is fastest there."""
     if (device := best_device()).type == "cpu":
         speed_up(module, cpu_has_bf16())
@@ -81,7 +76,7 @@ def using_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def on_every_core(work: Callable[[Item], Done], items: Iterable[Item]) -> list[Done]:
+def on_every_core[Item, Done](work: Callable[[Item], Done], items: Iterable[Item]) -> list[Done]:
     """For layers too small to split between cores: each core takes whole items."""
     cores = torch.get_num_threads()
     with using_threads(1), ThreadPoolExecutor(cores, "", torch.set_num_threads, (1,)) as pool:
@@ -100,7 +95,7 @@ def seconds_a_step(build: Callable[[], Trainable], images: np.ndarray, schedule:
     return float(np.median(times[2:]))
 
 
-def fit_network(
+def fit_network[Model: Trainable](
     build: Callable[[], Model],
     images: np.ndarray,
     schedule: Schedule,
@@ -191,13 +186,14 @@ class Trainer:
         epochs, places = np.divmod(np.arange(step * size, (step + 1) * size), count)
         chosen = np.concatenate(
             [
-                np.random.default_rng([self.seed, epoch]).permutation(count)[
+                np.random.default_rng([self.seed, int(epoch)]).permutation(count)[
                     places[epochs == epoch]
                 ]
                 for epoch in np.unique(epochs)
             ]
         )
-        return Batch(to_floats(self.images[chosen]), self.labels[chosen], step, step / self.total)
+        rows = torch.from_numpy(chosen)
+        return Batch(to_floats(self.images[rows]), self.labels[rows], step, step / self.total)
 
     def precision(self) -> AbstractContextManager:
         device = self.model.device.type

@@ -1,4 +1,4 @@
-"""The base's three stages: the code, the flow over it, and the decoder again on the flow's codes."""
+"""The base's three stages: the code, the flow, and the decoder again on the flow's codes."""
 
 import numpy as np
 import torch
@@ -60,7 +60,7 @@ class Pretraining(nn.Module):
 
     @torch.no_grad()
     def contents(self) -> tuple[Tensor, Tensor]:
-        """From DINOv2's pooled features to the directions that part the classes, and the largest."""
+        """Of DINOv2's pooled features: the directions that part classes, and the largest."""
         still = self.targets.new_zeros(2)
         with in_bf16(self.model.device):
             seen = [

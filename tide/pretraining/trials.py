@@ -83,7 +83,7 @@ def training_job(frames: Frames, recipe: Recipe, counts: Counts) -> Job:
 
 
 def judged(run: Run, frames: Frames, test: Frames) -> dict[str, float]:
-    """How near `frames` lie to `test`, and what a probe that learns from them alone scores there."""
+    """How near `frames` lie to `test`, and what a probe taught by them alone scores there."""
     ours, theirs = features(run, frames), features(run, test)
     scores = probe_scores(ours, frames.labels, theirs)
     present = np.isin(np.unique(frames.labels), test.labels)

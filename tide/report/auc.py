@@ -110,7 +110,7 @@ def table_one(records: list[Record]) -> list[Exhibit]:
             "Data": data["dataset"],
             "Trained on": data["method"],
             "AUC (%)": style.plus_minus(data["auc"], data["sd"]),
-            "By seed": data["auc_by_seed"].fillna(""),
+            "By seed": data["auc_by_seed"].astype("str").fillna(""),
             probe_title(records): style.number(data["probe_auc"], ".1f"),
             "Paper's AUC (%)": style.plus_minus(data["paper_auc"], data["paper_sd"]),
             "Million parameters": style.number(data["parameters"] / 1e6, ".1f"),

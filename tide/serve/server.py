@@ -11,7 +11,8 @@ from typing import Any
 
 from tide.atomic import removed_after
 from tide.errors import TideError
-from tide.sharing.model import open_model
+from tide.names import BASE, KVASIR, SEE_AI, USUAL_MODEL
+from tide.sharing.model import SHIPPED, open_model
 
 LOOPBACK = "127.0.0.1"
 POLICY = "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'; frame-ancestors 'none'"
@@ -28,7 +29,9 @@ def application(model: Path | None, atlas: Path | None, host: str, scratch: Path
 
     from tide.serve import page, views
 
-    opened, app = open_model(model), FastAPI(openapi_url=None)
+    offered = {"Yours": model} if model else {KVASIR: SHIPPED / USUAL_MODEL, SEE_AI: SHIPPED / BASE}
+    models = {title: open_model(source) for title, source in offered.items()}
+    opened, app = next(iter(models.values())), FastAPI(openapi_url=None)
     views.grid(opened, views.class_choices(opened)[0][1], 0)  # fails now if it will fail at all
 
     @app.middleware("http")
@@ -48,7 +51,7 @@ def application(model: Path | None, atlas: Path | None, host: str, scratch: Path
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=[LOOPBACK, "localhost"])
     return gradio.mount_gradio_app(
         app,
-        page.build_page(opened, views.CurrentAtlas(atlas) if atlas else None, scratch),
+        page.build_page(models, views.CurrentAtlas(atlas) if atlas else None, scratch),
         "",
         theme=gradio.themes.Default(
             primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["monospace"]
@@ -90,7 +93,7 @@ def serve(
             app = application(model, atlas, host, scratch)
         except ModuleNotFoundError as error:
             raise TideError(
-                f"The page needs Gradio ({error}). Install it: pip install 'gradio>=6'"
+                f"The page needs Gradio ({error}). Install it: pip install 'gradio>=6.34'"
             ) from error
         open_to_all = (
             "" if host == LOOPBACK else " Anyone who can reach it sees the atlas's frames."

@@ -218,7 +218,7 @@ def train(
 ) -> Path:
     """Train a generator into the folder `out`, or go on with the one there; returns that folder.
 
-    `start_from` is another model's folder or name, or "scratch". By default Swell starts from the base.
+    `start_from` is another model's folder or name, or "scratch". Swell's default is the base.
     """
     method = method.casefold() if method else None
     if method is not None and (method == REAL or method not in METHODS):
