@@ -13,7 +13,7 @@ from tide.models.trainer import History
 from tide.schedule import Schedule
 
 Step = Callable[[], dict[str, Tensor]]
-WARM_UP = 3
+WARM_UP, DECAY = 3, 0.1
 
 
 def graphed(step: Step) -> Step:
@@ -45,8 +45,9 @@ def train(gradients: Step, parts: Iterable[nn.Module], schedule: Schedule) -> Hi
     def step() -> dict[str, Tensor]:
         optimiser.zero_grad()
         log = gradients()
-        with in_bf16(device):
+        with in_bf16(device), torch.no_grad():
             optimiser.step()
+            torch._foreach_mul_([x for x in weights if x.dim() > 1], 1 - DECAY * rate)
         return {name: value.detach() for name, value in log.items()}
 
     run = graphed(step) if device.type == "cuda" else step
