@@ -30,6 +30,14 @@ OTHER_CAMERAS = 0.4  # their share of the frames that the code is taught on
 PIXELS, PIXEL_CRITIC, FEATURE_CRITIC = 0.6, 0.3, 0.5  # each beside DINOv2's features at 1
 OTHER_VIEWS = 4  # of each frame, for the flow, beside its eight poses
 DRAWN_A_FRAME = 6
+SCHEDULES = {
+    stage: Schedule(batch, rate, steps, betas=(0.9, 0.99), window=20, patience=None)
+    for stage, batch, rate, steps in (
+        ("code", 48, 2e-3, 15_000),
+        ("flow", 512, 3e-3, 20_000),
+        ("decoder", 48, 7e-4, 5000),
+    )
+}
 
 
 class Pretraining(nn.Module):
