@@ -7,15 +7,15 @@ import pandas as pd
 
 from tide.data.reader import Source, as_frames
 from tide.errors import TideError
-from tide.models.base import Generator
-from tide.models.trainer import Model, fit_network
+from tide.models.base import Generator, Trainable
+from tide.models.trainer import fit_network
 from tide.schedule import Schedule
 
 HISTORY_ROWS = 30
 BETAS = (0.9, 0.99)
 
 
-def fit(
+def fit[Model: Trainable](
     network: type[Model],
     frames: Source,
     *,

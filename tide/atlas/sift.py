@@ -23,7 +23,7 @@ OFFSETS = np.add.outer(STEPS, 1j * STEPS).ravel()  # each cell's place, as x + i
 WINDOW = np.exp(-(abs(OFFSETS) ** 2) / (2 * (2 * CELL) ** 2))[:, None]
 TURNED_OFFSETS = OFFSETS * np.exp(1j * ANGLES)[:, None]
 BIN_ANGLES = ANGLES[:: TURNS // BINS]
-PEAKING = sum(np.cos(k * (BIN_ANGLES[:, None] - ANGLES)) / k**0.5 for k in (1, 2, 3))
+PEAKING = np.sum([np.cos(k * (BIN_ANGLES[:, None] - ANGLES)) / k**0.5 for k in (1, 2, 3)], axis=0)
 # [turn, from bin, to bin]: linear interpolation between orientation bins.
 GAPS = (BIN_ANGLES[:, None] - BIN_ANGLES - ANGLES[:, None, None] + np.pi) % (2 * np.pi)
 REBINNING = (1 - abs(GAPS - np.pi) * BINS / (2 * np.pi)).clip(0)

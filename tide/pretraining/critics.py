@@ -1,5 +1,7 @@
 """What the decoder is judged by: pixels, DINOv2's features, and a critic of each."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -16,7 +18,9 @@ MOST_SHIFT = 7  # half a patch, or the decoder would learn where the patches mee
 class Eye(nn.Module):
     def __init__(self, backbone: str) -> None:
         super().__init__()
-        self.standardise, self.network = load_backbone.__wrapped__(backbone, SIZE)
+        self.standardise, network = load_backbone.__wrapped__(backbone, SIZE)
+        self.network: Any = network
+        self.features: int = network.num_features  # type: ignore[assignment]
 
     def forward(self, images: Tensor, shift: Tensor) -> Tensor:
         """[depths, n, tokens, features]. The last depth's first token is the pooled one."""

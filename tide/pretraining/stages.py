@@ -43,12 +43,16 @@ SCHEDULES = {
 class Pretraining(nn.Module):
     """The model, with all else that has to be kept between stages."""
 
+    frames: Tensor
+    targets: Tensor
+    bounds: Tensor
+
     def __init__(
         self, model: LatentSwell, backbone: str, images: np.ndarray, labels: np.ndarray
     ) -> None:
         super().__init__()
         self.model, self.eye = model, Eye(backbone)
-        self.feature_critic = FeatureCritic(self.eye.network.num_features)
+        self.feature_critic = FeatureCritic(self.eye.features)
         self.pixel_critic = PixelCritic()
         self.images, self.labels = images, labels
         self.register_buffer("frames", torch.from_numpy(images), persistent=False)
@@ -80,8 +84,7 @@ class Pretraining(nn.Module):
         largest = PCA(CONTENTS - first.shape[1], random_state=0).fit(pooled).components_.T
         axes = np.hstack([first, largest])
         axes /= (pooled @ axes).std(0)
-        mean, axes = (torch.tensor(x).float().to(self.model.device) for x in (pooled.mean(0), axes))
-        return mean, axes
+        return self.bounds.new_tensor(pooled.mean(0)), self.bounds.new_tensor(axes)
 
     def judge(self, drawn: Tensor, frames: Tensor) -> tuple[dict[str, Tensor], Tensor]:
         """Backpropagate `drawn`, whose first images are of `frames`, and teach the critics."""

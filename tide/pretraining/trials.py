@@ -134,7 +134,8 @@ def full_size_folds(run: Run) -> list[Fold]:
 def kathers_split(run: Run) -> tuple[Frames, Frames]:
     def of(cases: stand_ins.StandIn) -> Frames:
         rows = [(x.frames[0], x.label, x.patient, x.name) for x in cases.cases]
-        return Frames(*map(np.array, zip(*rows, strict=True)))
+        images, labels, patients, names = map(np.array, zip(*rows, strict=True))
+        return Frames(images, labels, patients, names)
 
     known, new = map(of, trial.by_last_patients(stand_ins.kather(run.download)))
     return evenly(known, MOST_TILES), new

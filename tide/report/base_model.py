@@ -92,9 +92,9 @@ def helping_table(record: Record) -> Table:
         }
     )
     caption = (
-        "A probe on DINOv2 at 224 px, tested on {patients} unseen patients in three folds. In each, "
-        "the base is adapted for {steps} steps to the same few frames that the probe has, and "
-        "{added} images of each class are added. The paired 95% intervals cover the choice of test "
-        "patients, and not that of the few frames."
+        "A probe on DINOv2 at 224 px, tested on {patients} unseen patients in three folds. In "
+        "each, the base is adapted for {steps} steps to the same few frames that the probe has, "
+        "and {added} images of each class are added. The paired 95% intervals cover the choice of "
+        "test patients, and not that of the few frames."
     ).format(**record.facts)
     return Table("does_it_help", "Do synthetic images help?", caption, stamp([record]), data, shown)

@@ -112,11 +112,11 @@ def make_similarity(
     def drawn(query: int) -> tuple[int, list[int]]:
         return query, candidates(gallery.ranked(query, CANDIDATES), rng)
 
-    shared = [drawn(query) for query in queries[: -(-count // 3)]]
+    shared = [drawn(int(query)) for query in queries[: -(-count // 3)]]
 
     def deal(rng: np.random.Generator) -> Kit:
         own = rng.permutation(queries[len(shared) :])[: count - len(shared)]
-        kit, screens = Kit(), shared + [drawn(query) for query in own]
+        kit, screens = Kit(), shared + [drawn(int(query)) for query in own]
         for query, others in (screens[index] for index in rng.permutation(len(screens))):
             others = rng.permutation(others).tolist()
             screen = {
