@@ -6,11 +6,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-STRENGTH = 0.01  # scikit-learn's C; fixed beforehand, and low since patients are few
+PENALTY = 100.0  # fixed beforehand, and high since patients are few
 
 
 def fitted_probe(features: np.ndarray, labels: np.ndarray) -> Pipeline:
-    regression = LogisticRegression(C=STRENGTH, class_weight="balanced", max_iter=1000)
+    regression = LogisticRegression(alpha=PENALTY, class_weight="balanced", max_iter=1000)
     return make_pipeline(StandardScaler(), regression).fit(features.astype(np.float64), labels)
 
 

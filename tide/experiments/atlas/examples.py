@@ -27,17 +27,17 @@ def record_examples(run: Run, data: StandIn) -> Record:
     captions = {}
     for label in pd.Series(labels).value_counts().index[:CLASSES]:
         own = np.flatnonzero(labels == label)
-        ambiguity = np.array(
-            [context.attributes(histograms[p], label, patients == patients[p])[1] for p in own]
-        )
+        pairs = zip(histograms[own], patients[own], strict=True)
+        found = [context.attributes(x, label, patients == patient)[1] for x, patient in pairs]
+        ambiguity = np.array(found)
         ranked = ambiguity.argsort()[np.unique(np.linspace(0, len(own) - 1, ROW).astype(int))]
         rows[f"clarity/{label}"] = [pictures.largest_piece(cases[p]).picture for p in own[ranked]]
         captions[f"clarity/{label}"] = [f"{value:.2f}" for value in ambiguity[ranked]]
-        others = np.where(
-            patients == patients[own[0]], np.inf, context.index.distances(histograms[own[0]])
-        )
+        query = int(own[0])
+        others = context.index.distances(histograms[query])
+        others[patients == patients[query]] = np.inf
         places, distances = nearest(others, ROW - 1)
-        pieces = [pictures.largest_piece(cases[place]) for place in (own[0], *places)]
+        pieces = [pictures.largest_piece(cases[place]) for place in (query, *places)]
         rows[f"retrieval/{label}"] = [piece.picture for piece in pieces]
         rows[f"retrieval/{label}\nwords"] = [
             pictures.with_words(piece, vocabulary) for piece in pieces
