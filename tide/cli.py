@@ -116,8 +116,7 @@ def train(
         ),
     ] = None,
     size: Annotated[
-        int | None,
-        typer.Option(help="32 to 256 px in steps of 16. From the base, up to 224; else 96."),
+        int | None, typer.Option(help="32 to 256 px in steps of 16; default 96.")
     ] = None,
     minutes: Annotated[
         float | None,
@@ -125,9 +124,7 @@ def train(
     ] = None,
     start_from: Annotated[
         str | None,
-        typer.Option(
-            "--from", help="A model, or scratch. Default: the base, see-ai.", metavar="MODEL"
-        ),
+        typer.Option("--from", help="Another model's folder, or scratch.", metavar="MODEL"),
     ] = None,
     keep_overlays: Annotated[
         bool, typer.Option("--keep-overlays", help="Do not look for text in the frames.")
@@ -155,9 +152,7 @@ def train(
 def generate(
     count: Annotated[int, typer.Option(help="How many images, over all classes.")],
     out: Annotated[Path, typer.Option(help="A new or empty folder, or a set to add to.")],
-    model: Annotated[
-        Path | None, typer.Argument(help="A folder, or see-ai. Default: kvasir-capsule.")
-    ] = None,
+    model: Annotated[Path | None, typer.Argument(help="Default: the shipped Swell.")] = None,
     seed: int = 0,
     size: Annotated[int | None, typer.Option(help="Smaller images than the model's.")] = None,
     classes: Annotated[
@@ -223,7 +218,7 @@ def evaluate(
 
 @app.command()
 def serve(
-    model: Annotated[Path | None, typer.Option(help="Default: both models that ship.")] = None,
+    model: Annotated[Path | None, typer.Option(help="Default: the shipped Swell.")] = None,
     atlas: Annotated[Path | None, typer.Option(help="For the Atlas tab.")] = None,
     port: Annotated[int, typer.Option(min=1, max=65535)] = 7860,
     host: Annotated[

@@ -4,7 +4,6 @@ import re
 
 KVASIR, SEE_AI, KID, PHANTOM = "Kvasir-Capsule", "SEE-AI", "KID", "Phantom"
 PUBLIC = (KVASIR, SEE_AI)
-BASE, USUAL_MODEL = "see-ai", "kvasir-capsule"  # the two that ship; the second is the base, adapted
 INCEPTION, VGG, RANDOM_FEATURES = "inception_v3.tv_in1k", "vgg16.tv_in1k", "stand-in"
 DINO = "vit_small_patch14_dinov2.lvd142m"
 BACKBONE_TITLES = {INCEPTION: "Inception-v3", DINO: "DINOv2", RANDOM_FEATURES: "random features"}

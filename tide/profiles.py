@@ -13,7 +13,6 @@ from tide.schedule import Schedule
 
 LATENTS = 6
 REAL, TIDE, SWELL, MEMORISER = "real", "tide", "swell", "memoriser"
-LATENT_SWELL = "latent-swell"  # the base's network
 FOLD_GENERATORS, PATIENT_FOLDS = (TIDE, SWELL), 3  # of the test on unseen patients
 
 
@@ -29,7 +28,7 @@ class Recipe:
     @property
     def conditional(self) -> bool:
         """Does one network draw every class?"""
-        return self.network in (SWELL, LATENT_SWELL)
+        return self.network == SWELL
 
     def settings(self) -> dict[str, Any]:
         """All that decides what is learned."""
@@ -170,7 +169,6 @@ GENERATORS = {
         smoke_steps=100,
     ),
 }
-ADAPTING = Recipe(LATENT_SWELL, flow(32, 3e-3, 500), 30)  # from the base
 METHODS = {REAL: "Real"} | {name: method.title for name, method in GENERATORS.items()}
 ABLATIONS = {
     "tide-single-scale": "TIDE, single scale",
@@ -231,19 +229,7 @@ SMOKE = Profile(
     probe_backbone=RANDOM_FEATURES,
 )
 
-# The published networks, for as long as ten minutes of a GPU allow TIDE, under `laptop`'s judges.
-GPU_EPOCHS = 1500
-GPU = replace(
-    LAPTOP,
-    name="gpu",
-    scale="shortened published-size",
-    generators={
-        name: replace(x, schedule=replace(x.schedule, epochs=min(x.schedule.epochs, GPU_EPOCHS)))
-        for name, x in PAPER.generators.items()
-    },
-)
-
-PROFILES = {profile.name: profile for profile in (SMOKE, LAPTOP, GPU, PAPER)}
+PROFILES = {profile.name: profile for profile in (SMOKE, LAPTOP, PAPER)}
 
 
 def followed_classifier(profile: Profile) -> Recipe:

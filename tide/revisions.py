@@ -35,6 +35,5 @@ REVISIONS = {
     "cyclegan": 1,
     "stylegan2": 2,
     "swell": 1,
-    "latent-swell": 1,
     "lbfcn": 3,
 }

@@ -36,13 +36,13 @@ class Tested(NamedTuple):
         return mean_of([jackknifed_auc(self.labels == c, x, self.patients) for c, x in columns])
 
 
-def against_real_frames(folds: Sequence[Tested], usual: str = REAL) -> pd.DataFrame:
-    """Each row's AUC and its paired gap to the `usual` row's, with intervals over patients.
+def against_real_frames(folds: Sequence[Tested]) -> pd.DataFrame:
+    """Each row's AUC and its paired gap to the real frames', with intervals over patients.
 
     AUCs are averaged over folds: pooling would compare scores from different judges.
     """
     aucs = {row: mean_over_folds([fold.aucs(row) for fold in folds]) for row in folds[0].scores}
-    rows = {row: (*estimate_percentage(x), *estimate(x - aucs[usual])) for row, x in aucs.items()}
+    rows = {row: (*estimate_percentage(x), *estimate(x - aucs[REAL])) for row, x in aucs.items()}
     columns = ["auc", "low", "high", "gap", "gap_low", "gap_high"]
     return pd.DataFrame.from_dict(rows, "index", columns=columns)
 

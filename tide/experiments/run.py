@@ -24,7 +24,7 @@ from tide.profiles import LATENTS, REAL, SMOKE, TIDE, TITLES, Profile, profile_n
 from tide.records import GATHERED, Record, differences, load_records, load_reference, settings_for
 
 MINING, UNSEEN, LESIONS, BLOCKS, ATLAS = "mining", "unseen", "lesions", "blocks", "atlas"
-EPOCHS, SWELLS_BASE = "epochs", "base"
+EPOCHS = "epochs"
 NOTICES = "TIDE_NOTICES"  # the file in which a notebook leaves its notices
 READERS_RECORDS = "your-records"  # apart, so that a trial replaces no default result
 OPTIONAL = (
@@ -35,7 +35,6 @@ OPTIONAL = (
     EPOCHS,
     BLOCKS,
     ATLAS,
-    SWELLS_BASE,
 )
 
 

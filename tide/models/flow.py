@@ -18,11 +18,10 @@ EARLY_WEIGHT = 0.25
 
 
 def flow_loss(velocity: Velocity, data: Tensor) -> Tensor:
-    count, device = len(data), data.device
-    # A batch covers every level.
-    strata = (torch.randperm(count, device=device) + torch.rand(count, device=device)) / count
+    count = len(data)
+    strata = (torch.randperm(count) + torch.rand(count)) / count  # a batch covers every level
     levels = LOG_NOISE_MEAN + LOG_NOISE_SPREAD * torch.special.ndtri(strata.clamp(1e-4, 1 - 1e-4))
-    angles, noise = levels.exp().atan(), torch.randn_like(data)
+    angles, noise = levels.exp().atan().to(data.device), torch.randn_like(data)
     cos, sin = angles.cos().view(-1, 1, 1, 1), angles.sin().view(-1, 1, 1, 1)
     target = cos * noise - sin * data
     full, early = velocity(cos * data + sin * noise, angles)

@@ -35,7 +35,7 @@ class Muon(torch.optim.Optimizer):
     def step(self) -> None:  # type: ignore[override]
         (group,) = self.param_groups
         for weights in group["params"]:
-            weights.sub_(group["lr"] * self.direction(weights, *group["betas"]))
+            weights.sub_(self.direction(weights, *group["betas"]), alpha=group["lr"])
 
     def direction(self, weights: Tensor, first: float, second: float) -> Tensor:
         state, gradient = self.state[weights], weights.grad

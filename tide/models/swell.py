@@ -4,7 +4,6 @@ import copy
 import math
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Self
 
 import numpy as np
 import torch
@@ -34,8 +33,7 @@ SHARE = 8  # images that one core draws at a time
 CROP = 12  # patches; detail is local, so it is learned on crops
 TRAIT_NOISE = 0.2  # or a frame's exact traits would name it, and the flow would learn it by heart
 MOST_ZOOM, MOST_SHIFT = 0.15, 0.08
-# Never adopted from another model.
-OF_THE_FRAMES = ("field.", "lit", "prior.shares", "prior.centres", "prior.spreads")
+OF_THE_FRAMES = ("field.", "prior.shares", "prior.centres", "prior.spreads")  # never adopted
 
 
 def shrink_at_random_pose(tissue: Tensor) -> Tensor:
@@ -58,52 +56,23 @@ def random_crop(*planes: Tensor) -> list[Tensor]:
     return [plane[:, :, top : top + CROP, left : left + CROP] for plane in planes]
 
 
-class ConditionalFlow(Generator):
-    """What both kinds of Swell share. One network draws every class."""
-
-    label = 0
-
-    def of_class(self, label: int) -> Self:
-        view = copy.copy(self)  # shares the weights
-        view.label = label
-        return view
-
-    def fit_to(self, images: np.ndarray, labels: np.ndarray) -> None:
-        """Fit what is never adopted."""
-        self.prepare(images, labels)
-
-    def adopt(
-        self, earlier: dict[str, Tensor], mixing: Tensor, images: np.ndarray, labels: np.ndarray
-    ) -> None:
-        """Take another Swell's flows and codes. `mixing` makes our classes out of its classes."""
-        taken = {name: x for name, x in earlier.items() if not name.startswith(OF_THE_FRAMES)}
-        taken |= {name: mixing @ x for name, x in taken.items() if name.endswith(".classes")}
-        self.load_state_dict(taken, strict=False)
-        self.fit_to(images, labels)
-        self.load_state_dict(taken, strict=False)  # the flows know only the earlier codes' scales
-
-    def optimiser(self, weights: Iterable[Tensor], betas: tuple[float, float]) -> Muon:
-        return Muon(weights, betas)
-
-    def images_from(self, noise: np.ndarray) -> np.ndarray:
-        if self.device.type != "cpu":
-            return super().images_from(noise)
-        shares = np.split(noise, range(SHARE, len(noise), SHARE))
-        return np.concatenate(on_every_core(super().images_from, shares))
-
-
-class Swell(ConditionalFlow):
+class Swell(Generator):
     def __init__(
         self, size: int = 96, classes: int = 1, width: int = 40, inner: int = 4, detail: int = 32
     ) -> None:
         super().__init__()
-        self.side = size // PATCH
+        self.side, self.label = size // PATCH, 0
         self.noise_parts = [1 + TRAITS, CHANNELS * (self.side // 2) ** 2, CHANNELS * self.side**2]
         self.noise_size = sum(self.noise_parts)
         self.field, self.prior = FieldOfView(size), TraitPrior(classes)
         self.coarse_code, self.detail_code = CoarseCode(self.side), DetailCode()
         self.coarse = VelocityNetwork(CHANNELS, 0, classes, width, inner)
         self.detail = VelocityNetwork(CHANNELS, 6, classes, detail, 0)
+
+    def of_class(self, label: int) -> "Swell":
+        view = copy.copy(self)  # shares the weights
+        view.label = label
+        return view
 
     def prepare(self, images: np.ndarray, labels: np.ndarray) -> None:
         frames = evenly_spaced(images)
@@ -116,8 +85,17 @@ class Swell(ConditionalFlow):
             rows.copy_(traits_of(self.field.fill(batch)))
         self.prior.fit(traits, labels)
 
+    def adopt(self, earlier: dict[str, Tensor], mixing: Tensor) -> None:
+        """Take another Swell's flows and codes. `mixing` makes our classes out of its classes."""
+        taken = {name: x for name, x in earlier.items() if not name.startswith(OF_THE_FRAMES)}
+        classes = {name: mixing @ x for name, x in taken.items() if name.endswith(".classes")}
+        self.load_state_dict(self.state_dict() | taken | classes)
+
     def parts(self) -> dict[str, nn.Module]:
         return {"coarse": self.coarse, "detail": self.detail}
+
+    def optimiser(self, weights: Iterable[Tensor], betas: tuple[float, float]) -> Muon:
+        return Muon(weights, betas)
 
     def updates(self, batch: Batch) -> Iterator[Update]:
         few = slice(max(1, len(batch.images) // 2))  # detail is learned sooner
@@ -138,6 +116,12 @@ class Swell(ConditionalFlow):
         detail = partial(self.detail, traits=told[few], labels=batch.labels[few], context=context)
         loss = flow_loss(detail, details)
         yield Update("detail", loss, {"detail": loss})
+
+    def images_from(self, noise: np.ndarray) -> np.ndarray:
+        if self.device.type != "cpu":
+            return super().images_from(noise)
+        shares = np.split(noise, range(SHARE, len(noise), SHARE))
+        return np.concatenate(on_every_core(super().images_from, shares))
 
     def render(self, noise: Tensor) -> Tensor:
         for_traits, for_small, for_detail = noise.split(self.noise_parts, dim=1)

@@ -44,25 +44,24 @@ class TraitPrior(nn.Module):
     centres: Tensor
     spreads: Tensor
 
-    def __init__(self, classes: int, traits: int = TRAITS, clusters: int = MOST_CLUSTERS) -> None:
+    def __init__(self, classes: int) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.zeros(traits))
-        self.register_buffer("whitening", torch.eye(traits))
-        self.register_buffer("shares", torch.zeros(classes, clusters))
-        self.register_buffer("centres", torch.zeros(classes, clusters, traits))
-        self.register_buffer("spreads", torch.zeros(classes, clusters, traits, traits))
+        self.register_buffer("mean", torch.zeros(TRAITS))
+        self.register_buffer("whitening", torch.eye(TRAITS))
+        self.register_buffer("shares", torch.zeros(classes, MOST_CLUSTERS))
+        self.register_buffer("centres", torch.zeros(classes, MOST_CLUSTERS, TRAITS))
+        self.register_buffer("spreads", torch.zeros(classes, MOST_CLUSTERS, TRAITS, TRAITS))
 
     def fit(self, traits: Tensor, labels: np.ndarray) -> None:
         from sklearn.mixture import GaussianMixture  # slow to import, and drawing does not need it
 
         self.mean.copy_(traits.mean(0))
-        ridge = 1e-5 * torch.eye(len(self.mean))
-        root = torch.linalg.cholesky(traits.T.cov(correction=0) + ridge)
+        root = torch.linalg.cholesky(traits.T.cov(correction=0) + 1e-5 * torch.eye(TRAITS))
         self.whitening.copy_(root.inverse().T)
         for label in np.unique(labels):
             own = self.whiten(traits[labels == label]).double().numpy()
             distinct = len(np.unique(own, axis=0))
-            k = int(np.clip(distinct // FRAMES_A_CLUSTER, 1, self.shares.shape[1]))
+            k = int(np.clip(distinct // FRAMES_A_CLUSTER, 1, MOST_CLUSTERS))
             # Doubled, since scikit-learn refuses a class of one frame.
             mixture = GaussianMixture(k, reg_covar=0.02, random_state=0).fit(np.tile(own, (2, 1)))
             self.shares[label, :k] = torch.tensor(mixture.weights_)
@@ -76,7 +75,7 @@ class TraitPrior(nn.Module):
         return (traits - self.mean) @ self.whitening
 
     def draw(self, noise: Tensor, label: int) -> Tensor:
-        """From [n, 1 + traits] of normal noise; the first number picks the cluster."""
+        """From [n, 1 + TRAITS] of normal noise; the first number picks the cluster."""
         bounds = self.shares[label].cumsum(0) / self.shares[label].sum()
         cluster = (torch.special.ndtr(noise[:, :1]) > bounds).sum(1)
         return (

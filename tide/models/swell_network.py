@@ -1,4 +1,4 @@
-"""The velocity network of each of Swell's flows."""
+"""The velocity network of each of Swell's two flows."""
 
 import torch
 import torch.nn.functional as F
@@ -19,9 +19,9 @@ def zeroed[Layer: (nn.Conv2d, nn.Linear)](layer: Layer) -> Layer:
 class GatedBlock(nn.Module):
     """Each position is normalised alone, so a network trained on crops runs on whole frames."""
 
-    def __init__(self, width: int, told: int) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.modulate = zeroed(nn.Linear(told, 2 * width))
+        self.modulate = zeroed(nn.Linear(EMBEDDING, 2 * width))
         self.expand, self.project = conv(width, 2 * width), zeroed(conv(width, width, 1))
 
     def forward(self, x: Tensor, embedding: Tensor) -> Tensor:
@@ -32,22 +32,20 @@ class GatedBlock(nn.Module):
 
 
 class Blocks(nn.ModuleList):
-    """`told` is the size of the embedding. Without one, each block learns its own constant."""
+    def __init__(self, width: int, count: int) -> None:
+        super().__init__(GatedBlock(width) for _ in range(count))
 
-    def __init__(self, width: int, count: int, told: int = 1) -> None:
-        super().__init__(GatedBlock(width, told) for _ in range(count))
-
-    def forward(self, x: Tensor, embedding: Tensor | None = None) -> Tensor:
+    def forward(self, x: Tensor, embedding: Tensor) -> Tensor:
         for block in self:
-            x = block(x, x.new_ones(1, 1) if embedding is None else embedding)
+            x = block(x, embedding)
         return x
 
 
 class HalfScale(nn.Module):
-    def __init__(self, width: int, count: int, told: int) -> None:
+    def __init__(self, width: int, count: int) -> None:
         super().__init__()
         self.down, self.up = nn.Conv2d(width, 2 * width, 2, 2), conv(2 * width, 4 * width, 1)
-        self.blocks = Blocks(2 * width, count, told)
+        self.blocks = Blocks(2 * width, count)
 
     def forward(self, x: Tensor, embedding: Tensor) -> Tensor:
         return x + F.pixel_shuffle(self.up(self.blocks(self.down(x), embedding)), 2)
@@ -59,34 +57,22 @@ class VelocityNetwork(nn.Module):
     Guiding away from it therefore sharpens both the picture and its class, at no extra cost.
     """
 
-    frequencies: Tensor
-
-    def __init__(
-        self,
-        channels: int,
-        context: int,
-        classes: int,
-        width: int,
-        inner: int,
-        traits: int = TRAITS,
-        told: int = EMBEDDING,
-    ) -> None:
+    def __init__(self, channels: int, context: int, classes: int, width: int, inner: int) -> None:
         super().__init__()
-        self.register_buffer("frequencies", torch.tensor(FREQUENCIES), persistent=False)
         self.embed = nn.Sequential(
-            silu(nn.Linear(2 * len(FREQUENCIES) + traits, told)), silu(nn.Linear(told, told))
+            silu(nn.Linear(2 * len(FREQUENCIES) + TRAITS, EMBEDDING)),
+            silu(nn.Linear(EMBEDDING, EMBEDDING)),
         )
-        self.classes = nn.Parameter(0.3 * torch.randn(classes, told))
-        self.enter, self.first = conv(channels + context, width), Blocks(width, 2, told)
-        self.inner = HalfScale(width, inner, told) if inner else None
-        self.last = Blocks(width, 2, told)
+        self.classes = nn.Parameter(0.3 * torch.randn(classes, EMBEDDING))
+        self.enter, self.first = conv(channels + context, width), Blocks(width, 2)
+        self.inner, self.last = HalfScale(width, inner) if inner else None, Blocks(width, 2)
         self.early, self.full = zeroed(conv(width, channels)), zeroed(conv(width, channels))
-        self.skip = zeroed(nn.Linear(told, channels))
+        self.skip = zeroed(nn.Linear(EMBEDDING, channels))
 
     def forward(
         self, x: Tensor, angles: Tensor, traits: Tensor, labels: Tensor, context: Tensor | None
     ) -> tuple[Tensor, Tensor]:
-        phases = angles[:, None] * self.frequencies
+        phases = angles[:, None] * angles.new_tensor(FREQUENCIES)
         classless = self.embed(torch.cat([phases.sin(), phases.cos(), traits], dim=1))
         embedding = classless + self.classes[labels]
         inputs = x if context is None else torch.cat([x, context], dim=1)

@@ -48,47 +48,31 @@ def explained(view: Callable[..., str], *given: Any) -> Callable[..., str]:
     return call
 
 
-def zipped(scratch: Path, model: Model, *values: Any) -> tuple[Any, str]:
+def zipped(model: Model, scratch: Path, *values: Any) -> tuple[Any, str]:
     try:
         return gr.File(views.download(model, scratch, *values), visible=True), ""
     except TideError as error:
         return gr.File(None, visible=False), message(error)
 
 
-def class_menus(model: Model) -> tuple[gr.Dropdown, gr.Dropdown]:
+def generate_tab(page: gr.Blocks, model: Model, scratch: Path) -> None:
     classes = views.class_choices(model)
-    return (
-        gr.Dropdown(classes, value=classes[0][1], label="Class", render=False),
-        gr.Dropdown(
-            [("All classes", ""), *classes], value="", label="Classes to download", render=False
-        ),
-    )
-
-
-def generate_tab(page: gr.Blocks, models: dict[str, Model], scratch: Path) -> None:
-    (first, model), *others = models.items()
-    label, which = class_menus(model)
-
-    def of_chosen(call: Callable) -> Callable:
-        return lambda name, *values: call(models[name], *values)
-
     filtered = (
         "Copies of training frames are dropped."
         if model.audit
-        else "No copy filter runs on shipped models; their datasheets give the rate at release."
+        else "No copy filter runs on the shipped model; its datasheet gives the rate at release."
     )
     gr.Markdown(f"Every image here is made by a computer. {filtered}")
     with gr.Row(equal_height=True):
-        chosen = gr.Radio(list(models), value=first, label="Model", visible=bool(others))
-        label.render()
+        label = gr.Dropdown(classes, value=classes[0][1], label="Class")
         seed = gr.Number(0, label="Seed", step=1)
         fresh = gr.Button("New images", variant="primary")
-    shown, draw = gr.HTML(elem_id="grid"), of_chosen(explained(views.grid))
+    shown, draw = gr.HTML(elem_id="grid"), explained(views.grid, model)
     fresh.click(lambda: secrets.randbelow(10**6), None, seed)
     gr.on(
         [page.load, label.change, seed.change],
         draw,
-        [chosen, label, seed],
+        [label, seed],
         shown,
         trigger_mode="always_last",
         show_progress="minimal",
@@ -99,17 +83,14 @@ def generate_tab(page: gr.Blocks, models: dict[str, Model], scratch: Path) -> No
         ]
         walk = gr.Button("Walk between them")
     walked = gr.HTML(elem_id="walk")
-    walking = walk.click(of_chosen(explained(views.walk)), [chosen, label, seed, *ends], walked)
+    walking = walk.click(explained(views.walk, model), [label, seed, *ends], walked)
     with gr.Row(equal_height=True):
         count = gr.Number(100, label=f"Images, up to {views.MOST_DOWNLOADED:,}", step=1)
-        which.render()
+        which = gr.Dropdown([("All classes", ""), *classes], value="", label="Classes to download")
         pack = gr.Button("Make a zip")
     file = gr.File(label="Images and their datasheet", interactive=False, visible=False)
     refusal = gr.HTML(elem_id="zip")
-    packing = pack.click(
-        of_chosen(partial(zipped, scratch)), [chosen, which, seed, count], [file, refusal]
-    )
-    chosen.change(of_chosen(class_menus), chosen, [label, which], show_progress="hidden")
+    packing = pack.click(partial(zipped, model, scratch), [which, seed, count], [file, refusal])
     gr.on(
         [label.change, seed.change],
         lambda: ("", gr.File(None, visible=False), ""),
@@ -139,15 +120,13 @@ def atlas_tab(atlas: views.CurrentAtlas | None) -> None:
         event(search, [query, k], shown, trigger_mode="always_last")
 
 
-def build_page(
-    models: dict[str, Model], atlas: views.CurrentAtlas | None, scratch: Path
-) -> gr.Blocks:
+def build_page(model: Model, atlas: views.CurrentAtlas | None, scratch: Path) -> gr.Blocks:
     with gr.Blocks(title=TITLE, analytics_enabled=False, delete_cache=(600, 3600)) as page:
         gr.Markdown(
             f"# {TITLE}\n**For research, not for diagnosis.** Nothing leaves this computer."
         )
         with gr.Tab("Generate"):
-            generate_tab(page, models, scratch)
+            generate_tab(page, model, scratch)
         with gr.Tab("Atlas"):
             atlas_tab(atlas)
     return page

@@ -11,8 +11,7 @@ from typing import Any
 
 from tide.atomic import removed_after
 from tide.errors import TideError
-from tide.names import BASE, KVASIR, SEE_AI, USUAL_MODEL
-from tide.sharing.model import SHIPPED, open_model
+from tide.sharing.model import open_model
 
 LOOPBACK = "127.0.0.1"
 POLICY = "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'; frame-ancestors 'none'"
@@ -29,9 +28,7 @@ def application(model: Path | None, atlas: Path | None, host: str, scratch: Path
 
     from tide.serve import page, views
 
-    offered = {"Yours": model} if model else {KVASIR: SHIPPED / USUAL_MODEL, SEE_AI: SHIPPED / BASE}
-    models = {title: open_model(source) for title, source in offered.items()}
-    opened, app = next(iter(models.values())), FastAPI(openapi_url=None)
+    opened, app = open_model(model), FastAPI(openapi_url=None)
     views.grid(opened, views.class_choices(opened)[0][1], 0)  # fails now if it will fail at all
 
     @app.middleware("http")
@@ -51,7 +48,7 @@ def application(model: Path | None, atlas: Path | None, host: str, scratch: Path
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=[LOOPBACK, "localhost"])
     return gradio.mount_gradio_app(
         app,
-        page.build_page(models, views.CurrentAtlas(atlas) if atlas else None, scratch),
+        page.build_page(opened, views.CurrentAtlas(atlas) if atlas else None, scratch),
         "",
         theme=gradio.themes.Default(
             primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["monospace"]

@@ -50,7 +50,7 @@ def from_model(real: Source, model: Model) -> list[Frames]:
             "for `tide train`."
         )
     others, unseen = given[~split.has(given)], split.frames[split.held_out]
-    inherited = [model.read_split(INHERITED).frames] if model.card.inherits_frames else []
+    inherited = [model.read_split(INHERITED).frames] if model.card.ancestors else []
     return [split.shrink_to_training(), unseen, others, *inherited]
 
 

@@ -20,12 +20,10 @@ from tide.errors import TideError
 from tide.experiments.generation import restore
 from tide.experiments.store import Result, Slot
 from tide.models.base import Generator
-from tide.names import BASE, USUAL_MODEL
 from tide.profiles import MEMORISER, TITLES, Recipe
 from tide.revisions import REVISIONS
 from tide.schedule import Schedule
 from tide.sharing.classes import Names, checked, mapping_table, shared_names
-from tide.sharing.packing import unpacked
 from tide.sharing.support import Support, support_of
 
 FORMAT_VERSION = 3
@@ -50,11 +48,6 @@ class Card:
     with_text: int | None = None  # frames with text painted over; None if none was looked for
     names: dict[str, str] = field(default_factory=dict)  # settled for sharing, by class
     ancestors: list[dict[str, Any]] = field(default_factory=list)  # the earliest first
-
-    @property
-    def inherits_frames(self) -> bool:
-        """Of every earlier model but those that ship."""
-        return any("release" not in earlier for earlier in self.ancestors)
 
     @property
     def title(self) -> str:
@@ -108,11 +101,6 @@ class Model:
     def exists(self) -> bool:
         return (self.folder / "model.json").is_file()
 
-    @property
-    def is_shipped(self) -> bool:
-        """Such weights come without their frames."""
-        return self.folder.parent == SHIPPED
-
     @cached_property
     def card(self) -> Card:
         if not self.exists:
@@ -145,7 +133,7 @@ class Model:
         """What each class is called in anything that is shared; `classes.csv` keeps the list."""
         classes = self.card.classes
         names = shared_names(classes, self.card.names | checked(given, classes))
-        if any(label != name for label, name in names.items()) and not self.is_shipped:
+        if any(label != name for label, name in names.items()) and self.folder != SHIPPED:
             with suppress(OSError):  # a model may lie in a read-only folder
                 write_atomically(self.folder / "classes.csv", mapping_table(names))
         return names
@@ -157,8 +145,10 @@ class Model:
         if (saved := slot.load()) and saved.facts["revision"] == revision:
             return saved
         split = self.read_split()
-        parts = [split, self.read_split(INHERITED)] if self.card.inherits_frames else [split]
-        described = [Descriptions.of_frames(x.frames.images) for x in parts]  # held out or not
+        parts = [split, self.read_split(INHERITED)] if self.card.ancestors else [split]
+        described = [
+            Descriptions.of_frames(part.frames.images) for part in parts
+        ]  # held out or not
         seen = with_one_id_each(split.shrink_to_training())
         support = {label: support_of(seen, label) for label in self.card.classes}
         built = Result(
@@ -170,11 +160,12 @@ class Model:
 
     @cached_property
     def audit(self) -> Audit | None:
-        return None if self.is_shipped else Audit(Descriptions.of_arrays(self.index.arrays))
+        """None only for the shipped weights, which come without their frames."""
+        return None if self.folder == SHIPPED else Audit(Descriptions.of_arrays(self.index.arrays))
 
     @cached_property
     def support(self) -> dict[str, Support]:
-        found = {} if self.is_shipped else self.index.facts["support"]
+        found = {} if self.folder == SHIPPED else self.index.facts["support"]
         return {label: Support(*values) for label, values in found.items()}
 
     @property
@@ -184,7 +175,7 @@ class Model:
 
     @cached_property
     def weights(self) -> list[Result]:
-        return [Result(unpacked(x.arrays), x.facts) for x in map(self.read, self.weight_names)]
+        return list(map(self.read, self.weight_names))
 
     @property
     def steps(self) -> int:
@@ -215,9 +206,6 @@ class Model:
         return np.stack([painted_over(image, self.fixed[label]) for image in images])
 
 
-def open_model(source: str | Path | None = None) -> Model:
-    """A folder, or the name of a model that ships. A model in a folder of that name comes first."""
-    own = Model(Path(source or "").expanduser().resolve())
-    if not source or (str(source) in (BASE, USUAL_MODEL) and not own.exists):
-        return Model(SHIPPED / str(source or USUAL_MODEL))
-    return own
+def open_model(folder: str | Path | None = None) -> Model:
+    """By default, the Swell that ships with the package."""
+    return Model(Path(folder).expanduser().resolve() if folder else SHIPPED)

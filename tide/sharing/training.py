@@ -120,9 +120,10 @@ def start(
     write_atomically(model.folder / "split.csv", spreadsheet(listing | {"part": parts}))
     model.save_split(Split(frames, held, mask, originals))
     kept = frames.shrink_to(~held)
-    recipe = parent.recipe if parent else LAPTOP.generators[method]
+    recipe = LAPTOP.generators[method]
     if parent:
         parent.hand_down(model, kept)
+        recipe = replace(recipe, options=parent.model.card.recipe.options)
     card = Card(
         method,
         budgeted(at_this_machines_rate(recipe, kept), kept, minutes),
@@ -218,7 +219,7 @@ def train(
 ) -> Path:
     """Train a generator into the folder `out`, or go on with the one there; returns that folder.
 
-    `start_from` is another model's folder or name, or "scratch". Swell's default is the base.
+    `start_from` is another model's folder, or "scratch".
     """
     method = method.casefold() if method else None
     if method is not None and (method == REAL or method not in METHODS):
@@ -229,17 +230,15 @@ def train(
         raise TideError(f"Expected a size out of {list(sizes)} for {method}, got {size}.")
     if minutes is not None and not 0 < minutes < float("inf"):
         raise TideError(f"Expected more than 0 minutes, got {minutes}.")
-    target = open_model(out := Path(out).expanduser().absolute())  # never a shipped model's name
+    target = open_model(out)
     if target.exists:
         refuse_changes(target, minutes, method=method, size=size)
         refuse_other_start(target, start_from)
         frames = as_frames(data, target.card.size)
     else:
         refuse_other(target.folder, "model")
-        parent = parent_named(start_from, method, data.size if isinstance(data, Frames) else size)
-        frames = usable(as_frames(data, parent.size_for(data, size) if parent else size), say)
-        if parent:
-            say(f"Starting from the model {parent.model.folder.name}, at {frames.size} px.")
+        parent = parent_named(start_from, method, size)
+        frames = usable(as_frames(data, parent.model.card.size if parent else size), say)
         shared = names_for(frames, names)
         claim_output(target.folder, "model")
     with FileLock(target.folder / ".lock"):
