@@ -60,6 +60,19 @@ def test_more_minutes_go_on_from_the_weights_once(child, tmp_path):
     assert f"{after.steps} steps" in generate(after, count=1).datasheet
 
 
+@pytest.mark.parametrize("unsaved", [["model.json"], ["model.json", "weights-1.safetensors"]])
+def test_a_stop_while_saving_gives_no_network_its_extra_minutes_twice(tmp_path, unsaved):
+    options = {"method": "memoriser"}
+    before = shutil.copytree(train(FIRST, tmp_path / "a", **BRIEFLY | options), tmp_path / "b")
+    saved = open_model(train(FIRST, tmp_path / "a", **LONGER | options)).weights[0]
+    for name in unsaved:
+        shutil.copy(before / name, tmp_path / "a")
+    resumed = open_model(train(FIRST, tmp_path / "a", **LONGER | options))
+    assert resumed.card.minutes == 0.002 and resumed.weights[0].facts == saved.facts
+    steps = [x.weights[1].facts["history"][-1]["step"] for x in (resumed, open_model(before))]
+    assert steps[0] > steps[1]
+
+
 def test_each_classs_generator_goes_on_from_its_own_weights(tmp_path):
     options = {"method": "memoriser"}
     before = open_model(train(FIRST, tmp_path, **BRIEFLY | options)).weights

@@ -187,14 +187,17 @@ def train_further(model: Model, minutes: float, say: Say) -> None:
     """To `minutes` in all. Until that is done, the model draws as it did."""
     card, kept, earlier = model.card, model.read_split().shrink_to_training(), model.weights
     more = budgeted(card.recipe, kept, minutes - (card.minutes or 0))
+    # Each network notes its own minutes, so a stop among these writes makes none take them twice.
+    behind = [index for index, x in enumerate(earlier) if x.facts.get("minutes") != minutes]
     say(f"Going on from step {model.steps:,}.")
-    results = fitted(model, replace(more, seed=model.steps), kept, earlier, say)
-    for name, before, result in zip(model.weight_names, earlier, results, strict=True):
-        history = before.facts["history"]
+    results = fitted(model, replace(more, seed=model.steps), kept, earlier, say) if behind else []
+    for index in behind:
+        history, result = earlier[index].facts["history"], results[index]
         later = [
             row | {"step": row["step"] + history[-1]["step"]} for row in result.facts["history"]
         ]
-        model.slot(name).save(Result(result.arrays, result.facts | {"history": history + later}))
+        facts = result.facts | {"history": history + later, "minutes": minutes}
+        model.slot(model.weight_names[index]).save(Result(result.arrays, facts))
     model.save_card(replace(card, recipe=budgeted(card.recipe, kept, minutes), minutes=minutes))
 
 
