@@ -20,7 +20,7 @@ from tide.experiments.executor import MOST_WORKERS
 from tide.experiments.run import EPOCHS, LESIONS, UNSEEN, Run
 from tide.experiments.store import Job
 from tide.models.trainer import best_device, cpu_has_bf16
-from tide.profiles import TIDE
+from tide.profiles import LAPTOP, TIDE
 
 WITHOUT_BF16 = 2.5  # how much longer a default run takes on such a processor
 NOTEBOOK_SECONDS = 10  # starting Python, reading the frames and drawing
@@ -57,7 +57,8 @@ def keys_of(jobs: list[Job]) -> set[str]:
 def expected_time(run: Run, missing: list[Job], notebooks: int, extra: float) -> str:
     device, cores = best_device().type, min(machine.cores(), MOST_WORKERS)
     work = sum(job.seconds * (1 - run.store.share_done(job)) for job in missing)
-    work *= 1 if cpu_has_bf16() else WITHOUT_BF16
+    if run.profile.name == LAPTOP.name and not cpu_has_bf16():  # only its rates assume bf16
+        work *= WITHOUT_BF16
     where = f"{cores} CPU cores" if cores > 1 else "one CPU core"
     estimate = f"about {duration(work / cores + NOTEBOOK_SECONDS * notebooks + extra)} on {where}"
     return (
