@@ -144,6 +144,9 @@ def test_a_second_tab_stays_in_step(page, study, tmp_path, is_told):
     opened(other, study)
     press(page, "1 1")
     if not is_told:
+        # Storage reaches another tab's process a moment later, though sooner than a person could.
+        stored = page.evaluate("Object.values(localStorage).join()")
+        other.wait_for_function("x => Object.values(localStorage).join() === x", arg=stored)
         press(other, "2")
     expect(other.locator("figcaption")).to_have_text("Number 3")
     expect(status(other)).to_contain_text("another tab")
