@@ -38,8 +38,10 @@ def implicit_bag(case: Case, describe: Describer = dense_sift) -> Bag:
     """A region counts for 1 over the number of frames that show it: lingering adds nothing."""
     grey, mask, bags = case.grey(), case.in_view, []
     track = register(grey, mask)
-    for members in track.members():
-        members = np.r_[members[0], members[1:][track.confidence[members[1:]] < REPEATED]]
+    for piece in track.members():
+        is_new = track.confidence[piece] < REPEATED
+        is_new[0] = True
+        members = piece[is_new]
         counts = coverage(track.positions[members], mask)
         for index in members:
             corner = track.positions[index].round().astype(int)
