@@ -64,10 +64,12 @@ bench: $(READY) ## Time each feature, beside its peers; needs an idle machine
 clean: ## Remove the tools' caches; results and the environment stay
 	rm -rf .hypothesis .mypy_cache .pytest_cache .ruff_cache
 
-# An environment whose Python cannot run tide is replaced.
+# Our own environment is replaced if its Python cannot run tide. One that the user names never is.
 $(READY): environment.yml pyproject.toml
 	@if [ -e $(VENV)/pyvenv.cfg -o -e $(VENV)/conda-meta ] && \
-		! $(BIN)/python $(SUITABLE); then rm -rf $(VENV); fi
+		! $(BIN)/python $(SUITABLE); then \
+		[ "$(VENV)" = .venv ] || { echo "$(VENV) lacks Python 3.14. Name a new VENV." >&2; exit 1; }; \
+		rm -rf .venv; fi
 	@set -e; if [ -n "$(CONDA)" ] && [ ! -e $(VENV)/pyvenv.cfg ]; then \
 		CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA)" env \
 			$$([ -e $(VENV)/conda-meta ] && echo update || echo create) \

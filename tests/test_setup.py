@@ -30,14 +30,18 @@ def make(tmp_path):
     for name in ("Makefile", "environment.yml", "pyproject.toml"):
         shutil.copy(paths.ROOT / name, tmp_path)
 
-    def with_tools(**scripts):
+    def with_tools(venv=".venv", **scripts):
         for name, script in scripts.items():
             (tool := tools / name.replace("_", ".")).write_text(script)
             tool.chmod(0o755)
         environment = {"PATH": str(tools), "LOG": str(log := tmp_path / "log")}
         log.write_text("")
         done = subprocess.run(
-            ["make", ".venv/.ready"], cwd=tmp_path, env=environment, capture_output=True, text=True
+            ["make", f"{venv}/.ready", f"VENV={venv}"],
+            cwd=tmp_path,
+            env=environment,
+            capture_output=True,
+            text=True,
         )
         return done, log.read_text()
 
@@ -68,3 +72,11 @@ def test_a_sound_environment_is_finished_and_keeps_its_files(make, tmp_path):
     (tmp_path / ".venv/.ready").rename(tmp_path / ".venv/mine")
     _, log = make(conda=CONDA)
     assert "pip install --editable" in log and (tmp_path / ".venv/mine").exists()
+
+
+def test_an_environment_that_the_user_names_is_never_deleted(make, tmp_path):
+    make(python3=python("3.9"))
+    subprocess.run([tmp_path / "tools/python3", "-m", "venv", tmp_path / "mine"], check=True)
+    done, _ = make("mine", conda=CONDA)
+    assert done.returncode and "Name a new VENV" in done.stderr
+    assert (tmp_path / "mine/pyvenv.cfg").exists()
