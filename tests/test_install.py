@@ -1,8 +1,9 @@
-"""Installed otherwise than in our environment: as a wheel."""
+"""Installed otherwise than in our environment: as a wheel, and with the oldest dependencies."""
 
 import os
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -28,3 +29,17 @@ def test_a_wheel_holds_its_notebooks_templates_and_weights(tmp_path, tree):
     assert tide("atlas", "build", tree, "--out", "atlas", "--signature", "sift").returncode == 0
     assert tide("study", "make", "training", "atlas", "--out", "study").returncode == 0
     assert list(tmp_path.glob("site/tide/bundled/figures/records/*/*/*.json"))
+
+
+def test_the_oldest_allowed_readers_and_command_line_work(tmp_path):
+    project = tomllib.loads((paths.ROOT / "pyproject.toml").read_text())["project"]
+    needed = [*project["dependencies"], *project["optional-dependencies"]["dicom"]]
+    tried = ("av>", "openpyxl>", "pillow>", "pydicom>", "typer>")
+    oldest = [line.replace(">=", "==") for line in needed if line.startswith(tried)]
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--only-binary", ":all:"]
+    subprocess.run([*pip, "--target", tmp_path, *oldest], check=True)
+    where = {"cwd": paths.ROOT, "env": os.environ | {"PYTHONPATH": str(tmp_path)}}
+    for command in ([], ["train"], ["atlas", "query"], ["study", "make", "turing"]):
+        subprocess.run([sys.executable, "-m", "tide", *command, "--help"], check=True, **where)
+    tests = [f"tests/data/test_{name}.py" for name in ("as_recorded", "decode", "depth", "tables")]
+    subprocess.run([sys.executable, "-m", "pytest", "-q", *tests], check=True, **where)
